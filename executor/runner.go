@@ -1,0 +1,46 @@
+package executor
+
+import (
+	"context"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"graph/catalog"
+	"graph/events"
+	"graph/shapes/jsonvalue"
+)
+
+// A Runner runs one kind of tool. It neither validates nor records: the input
+// has passed the tool's schema, and the request is already on disk.
+type Runner interface {
+	// Run returns once the tool has stopped, soon after ctx ends. Calls made
+	// through children run inside this one.
+	Run(ctx context.Context, tool *catalog.Definition, call Call, children Invoker) Result
+}
+
+// A Result is how a tool ended and what it returned.
+type Result struct {
+	Status events.Status
+	Value  jsontext.Value // valid, compact and within the limits of jsonvalue
+	// TimedOut marks an error after which the tool may still have had its effect.
+	TimedOut bool
+}
+
+// OK is a successful result.
+func OK(value jsontext.Value) Result {
+	return Result{Status: events.StatusOK, Value: value}
+}
+
+// Failed is the result {"error": …}.
+func Failed(err error) Result {
+	return explained(events.StatusError, err)
+}
+
+// Cancelled is the result of a tool that was stopped because ctx ended.
+func Cancelled(ctx context.Context) Result {
+	return explained(events.StatusCancelled, context.Cause(ctx))
+}
+
+func explained(status events.Status, err error) Result {
+	return Result{Status: status, Value: jsonvalue.MustMarshal(events.Failure{Error: err.Error()})}
+}

@@ -1,0 +1,120 @@
+// Package jsonvalue reads and writes users' JSON without changing it: numbers
+// keep their digits and text keeps its characters.
+package jsonvalue
+
+import (
+	"bytes"
+	stdjson "encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Limits on any input or result.
+const (
+	MaxBytes = 64 << 20
+	MaxDepth = 1000
+)
+
+// Errors for values past a limit.
+var (
+	ErrTooLarge = fmt.Errorf("larger than the limit of %d MiB", MaxBytes>>20)
+	ErrTooDeep  = fmt.Errorf("nested deeper than the limit of %d levels", MaxDepth)
+)
+
+// Lenient accepts what real tools print: repeated keys and lone surrogates.
+var Lenient = json.JoinOptions(
+	jsontext.AllowDuplicateNames(true),
+	jsontext.AllowInvalidUTF8(true),
+	jsontext.PreserveRawStrings(true),
+)
+
+var exact = json.JoinOptions(Lenient, json.Deterministic(true), json.WithMarshalers(
+	json.MarshalToFunc(func(enc *jsontext.Encoder, n stdjson.Number) error {
+		return enc.WriteValue(jsontext.Value(n))
+	})))
+
+// Parse checks that text is one JSON value within the limits and returns a
+// compact copy. A syntax error names its line and column.
+func Parse(text []byte) (jsontext.Value, error) {
+	if len(text) > MaxBytes {
+		return nil, ErrTooLarge
+	}
+	text = bytes.TrimPrefix(text, []byte("\ufeff"))
+	if !utf8.Valid(text) {
+		text = bytes.ToValidUTF8(text, []byte("\ufffd"))
+	}
+	if err := checkDepth(text); err != nil {
+		return nil, err
+	}
+	value, err := jsontext.AppendFormat(make([]byte, 0, len(text)), text, Lenient)
+	if err != nil {
+		return nil, locate(text, err)
+	}
+	return value, nil
+}
+
+// checkDepth leaves syntax errors to its caller.
+func checkDepth(text []byte) error {
+	if bytes.Count(text, []byte("["))+bytes.Count(text, []byte("{")) <= MaxDepth {
+		return nil
+	}
+	for dec := NewDecoder(text); dec.StackDepth() <= MaxDepth; {
+		if _, err := dec.ReadToken(); err != nil {
+			return nil //nolint:nilerr // the end of the text, or a syntax error that Parse reports
+		}
+	}
+	return ErrTooDeep
+}
+
+func locate(text []byte, err error) error {
+	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
+	if !ok {
+		return err
+	}
+	cause := syntax.Err
+	if errors.Is(cause, io.ErrUnexpectedEOF) {
+		cause = errors.New("unexpected end of text")
+	}
+	before := text[:min(int(syntax.ByteOffset), len(text))]
+	column := utf8.RuneCount(before[bytes.LastIndexByte(before, '\n')+1:]) + 1
+	return fmt.Errorf("line %d, column %d: %w", bytes.Count(before, []byte("\n"))+1, column, cause)
+}
+
+// NewDecoder walks value in place, without copying it.
+func NewDecoder(value jsontext.Value) *jsontext.Decoder {
+	return jsontext.NewDecoder(bytes.NewBuffer(value), Lenient)
+}
+
+// Decode turns value into maps, slices, strings, bools, nil and [stdjson.Number].
+// Of repeated keys, the last wins.
+func Decode(value jsontext.Value) (any, error) {
+	dec := stdjson.NewDecoder(bytes.NewReader(value))
+	dec.UseNumber()
+	var tree any
+	err := dec.Decode(&tree)
+	return tree, err
+}
+
+// Marshal encodes v compactly, with map keys sorted. It reverses [Decode].
+func Marshal(v any) (jsontext.Value, error) {
+	return json.Marshal(v, exact)
+}
+
+// MustMarshal is [Marshal] for types that always encode.
+func MustMarshal(v any) jsontext.Value {
+	value, err := Marshal(v)
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// Unmarshal decodes value into v as leniently as [Parse] accepted it.
+func Unmarshal(value jsontext.Value, v any) error {
+	return json.Unmarshal(value, v, Lenient)
+}
