@@ -1,0 +1,39 @@
+package shapes
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"graph/shapes/jsonvalue"
+)
+
+// issues is a typical result of about 1 KB.
+func issues() []byte {
+	var items []string
+	for i := range 4 {
+		items = append(items, fmt.Sprintf(`{"number":%d,"title":"Retry uploads that time out on slow links","state":"open",`+
+			`"author":{"login":"octocat","id":583231},"labels":["bug","network"],"draft":false,"closedAt":null,`+
+			`"score":0.87,"url":"https://example.com/acme/app/issues/%[1]d"}`, 1200+i))
+	}
+	return []byte(`{"count":4,"issues":[` + strings.Join(items, ",") + `]}`)
+}
+
+func BenchmarkAdd(b *testing.B) {
+	result := issues()
+	run := func(name string, fold func() error) {
+		b.Run(name, func(b *testing.B) {
+			b.ReportAllocs()
+			b.SetBytes(int64(len(result)))
+			for b.Loop() {
+				if err := fold(); err != nil {
+					b.Fatal(err)
+				}
+			}
+			b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "results/s")
+		})
+	}
+	var shape Shape
+	run("known shape", func() error { _, err := shape.Add(result); return err })
+	run("baseline: decode only", func() error { _, err := jsonvalue.Decode(result); return err })
+}
