@@ -37,3 +37,27 @@ func BenchmarkAdd(b *testing.B) {
 	run("known shape", func() error { _, err := shape.Add(result); return err })
 	run("baseline: decode only", func() error { _, err := jsonvalue.Decode(result); return err })
 }
+
+func BenchmarkAddHuge(b *testing.B) {
+	const size = 60 << 20
+	for _, c := range []struct {
+		name  string
+		build func() string
+	}{
+		{"records", func() string { return "[" + strings.Repeat(string(issues())+",", size/len(issues())) + "{}]" }},
+		{"a million keys", func() string { return object(1_000_000, `"key-%d":{"n":1}`) }},
+		{"wide and deep", func() string { return object(180, `"%d":`+object(180, `"%d":`+object(180, `"%d":[1]`))) }},
+		{"1,000 levels", func() string {
+			return "[" + strings.Repeat(strings.Repeat("[", 999)+strings.Repeat("]", 999)+",", size/2000) + "1]"
+		}},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			result := []byte(c.build())
+			b.ReportAllocs()
+			b.SetBytes(int64(len(result)))
+			for b.Loop() {
+				must(new(Shape).Add(result))
+			}
+		})
+	}
+}
