@@ -20,6 +20,7 @@ const (
 
 // A Definition is all that is known about a tool before it is called. It is
 // plain data, and its JSON form is what the log records, ${VAR} unexpanded.
+// Once one of its methods has been called, it must not be changed or copied.
 type Definition struct {
 	Name          string         `json:"name"`   // with its prefix: user__git_log
 	Source        string         `json:"source"` // user, builtin, plan or a server's name
@@ -41,6 +42,8 @@ type Definition struct {
 	Project string `json:"-"`
 	// File is the defining file as the user would write it, such as ./.graph/tools/status.yaml.
 	File string `json:"-"`
+
+	derived derived
 }
 
 // Exec is what an exec tool does.

@@ -1,0 +1,173 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"graph/catalog/suggest"
+)
+
+// Separator stands between the name of a source and that of its tool.
+const Separator = "__"
+
+// The sources that graph itself provides.
+const (
+	SourceUser    = "user"
+	SourceBuiltin = "builtin"
+)
+
+// ErrUnknownTool means that no source has a tool of that name.
+var ErrUnknownTool = errors.New("unknown tool")
+
+// A Costly source is one that may have to start or reach a server to list its
+// tools. It is never listed just to find a hint for a name with another prefix.
+type Costly interface {
+	Source
+	CostlyToList() bool
+}
+
+// A Catalog joins sources into one namespace.
+type Catalog struct {
+	sources []Source
+}
+
+// New returns a catalog that lists the sources in the order given.
+func New(sources ...Source) *Catalog {
+	return &Catalog{sources: sources}
+}
+
+// Lookup asks only the source that the name's prefix names. For an unknown
+// name the error is [ErrUnknownTool], and suggests the nearest names.
+func (c *Catalog) Lookup(ctx context.Context, name string) (*Definition, error) {
+	source := c.sourceOf(name)
+	if source == nil {
+		return nil, unknown(name, c.nearAnywhere(ctx, name))
+	}
+	tool, err := source.Lookup(ctx, name)
+	if errors.Is(err, ErrUnknownTool) {
+		bare := strings.TrimPrefix(name, source.Name()+Separator)
+		return nil, unknown(name, nearest(bare, New(source).List(ctx).Tools))
+	}
+	return tool, err
+}
+
+// sourceOf takes the longest match, since a server's name may end in an underscore.
+func (c *Catalog) sourceOf(name string) Source {
+	var best Source
+	for _, source := range c.sources {
+		if strings.HasPrefix(name, source.Name()+Separator) && (best == nil || len(source.Name()) > len(best.Name())) {
+			best = source
+		}
+	}
+	return best
+}
+
+func (c *Catalog) nearAnywhere(ctx context.Context, name string) []string {
+	var free []Source
+	var prefixes []string
+	for _, source := range c.sources {
+		prefixes = append(prefixes, source.Name())
+		if costly, ok := source.(Costly); !ok || !costly.CostlyToList() {
+			free = append(free, source)
+		}
+	}
+	tools := New(free...).List(ctx).Tools
+	prefix, bare, prefixed := strings.Cut(name, Separator)
+	if !prefixed {
+		if near := nearest(name, tools); len(near) > 0 {
+			return near
+		}
+		var names []string
+		for _, tool := range tools {
+			names = append(names, tool.Name)
+		}
+		return suggest.Nearest(name, names)
+	}
+	near := nearest(bare, tools)
+	for _, meant := range suggest.Nearest(prefix, prefixes) {
+		if !slices.ContainsFunc(free, func(s Source) bool { return s.Name() == meant }) {
+			near = append(near, meant+Separator+bare)
+		}
+	}
+	return near
+}
+
+// nearest compares names without their prefixes, which would make all short names look alike.
+func nearest(bare string, tools []*Definition) []string {
+	full := map[string][]string{}
+	var known, near []string
+	for _, tool := range tools {
+		_, name, _ := strings.Cut(tool.Name, Separator)
+		known, full[name] = append(known, name), append(full[name], tool.Name)
+	}
+	for _, name := range suggest.Nearest(bare, known) {
+		near = append(near, full[name]...)
+	}
+	return near
+}
+
+func unknown(name string, near []string) error {
+	if len(near) == 0 {
+		return fmt.Errorf("%w %s", ErrUnknownTool, name)
+	}
+	return fmt.Errorf("%w %s; did you mean %s?", ErrUnknownTool, name, strings.Join(near, " or "))
+}
+
+// List asks all sources at once. Tools come in the order of their sources, then
+// by name. A source that fails is reported as skipped and costs only its own tools.
+func (c *Catalog) List(ctx context.Context) Listing {
+	listings := make([]Listing, len(c.sources))
+	var wg sync.WaitGroup
+	for i, source := range c.sources {
+		wg.Go(func() {
+			listing, err := source.List(ctx)
+			if err != nil {
+				listing = Listing{Skipped: []Skipped{{Path: source.Name(), Error: err.Error()}}}
+			}
+			listings[i] = listing
+		})
+	}
+	wg.Wait()
+
+	var all Listing
+	for i, listing := range listings {
+		start := len(all.Tools)
+		all.Tools = append(all.Tools, listing.Tools...)
+		slices.SortFunc(all.Tools[start:], func(a, b *Definition) int { return cmp.Compare(a.Name, b.Name) })
+		for _, skipped := range listing.Skipped {
+			skipped.Source = c.sources[i].Name()
+			all.Skipped = append(all.Skipped, skipped)
+		}
+	}
+	return all
+}
+
+// Static returns a source with a fixed set of tools, whose names carry its prefix.
+func Static(name string, tools ...*Definition) Source {
+	return static{name: name, tools: tools}
+}
+
+type static struct {
+	name  string
+	tools []*Definition
+}
+
+func (s static) Name() string { return s.name }
+
+func (s static) List(context.Context) (Listing, error) {
+	return Listing{Tools: slices.Clone(s.tools)}, nil
+}
+
+func (s static) Lookup(_ context.Context, name string) (*Definition, error) {
+	for _, tool := range s.tools {
+		if tool.Name == name {
+			return tool, nil
+		}
+	}
+	return nil, unknown(name, nil)
+}
