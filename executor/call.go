@@ -3,17 +3,48 @@ package executor
 
 import (
 	"context"
+	"errors"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"graph/catalog"
+	"graph/events"
+)
+
+// Errors of [Invoker.Invoke].
+var (
+	// ErrNotStarted means that the request could not be recorded, so the tool did not run.
+	ErrNotStarted = errors.New("the call was not started")
+	// ErrUnrecorded comes with an outcome that is real but is not in the log.
+	ErrUnrecorded = errors.New("the call ran, but its result went unrecorded")
 )
 
 // A Call asks for one run of a tool.
 type Call struct {
+	// ID is set by the executor, for the runner.
+	ID    events.ID
 	Tool  string
-	Input jsontext.Value // a JSON object
+	Input jsontext.Value // a JSON object; nil stands for {}
+	// Step is the call's place in its parent, such as E2/40/write.
+	Step  string
+	Scope Scope
+}
+
+// An Outcome is how a call ended, with its real, unredacted result.
+type Outcome struct {
+	Result
+	ID       events.ID
+	Duration time.Duration
+	// Tool is nil if the name could not be resolved.
+	Tool *catalog.Definition
+	// Reason is why a rejected call did not run.
+	Reason error
 }
 
 // An Invoker makes calls.
 type Invoker interface {
-	Invoke(ctx context.Context, call Call) (Result, error)
+	// Invoke returns once the ending is on disk. A tool's failure is an outcome;
+	// the error is [ErrNotStarted] or [ErrUnrecorded].
+	Invoke(ctx context.Context, call Call) (Outcome, error)
 }

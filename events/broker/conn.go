@@ -1,0 +1,160 @@
+package broker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+const (
+	// ReplyTimeout is how long one attempt waits for the next word from the server.
+	ReplyTimeout    = 5 * time.Second
+	defaultPatience = 20 * time.Second
+	handshakeWait   = 10 * time.Second
+	redialInterval  = 100 * time.Millisecond
+	retryInterval   = 10 * time.Millisecond
+)
+
+// ErrUnreachable means that the host stayed away or silent through every retry.
+var ErrUnreachable = errors.New("the log can't be reached")
+
+var errDisconnected = errors.New("the connection was lost")
+
+// Options say how to reach the host.
+type Options struct {
+	// Dial connects to a host that is up. It is called again after a disconnect.
+	Dial func() (net.Conn, error)
+	// Revive, if set, brings a host back. It is called only when there is work
+	// for one, so an idle client does not undo `graph stop`.
+	Revive func(context.Context) error
+	// Patience bounds the retries of one operation.
+	Patience time.Duration
+}
+
+// A Conn is a NATS connection that reconnects and retries.
+type Conn struct {
+	NATS      *nats.Conn
+	JetStream jetstream.JetStream
+
+	options Options
+	mu      sync.Mutex
+	link    context.Context // ends when the present connection does
+	cutLink context.CancelFunc
+}
+
+type dialer func() (net.Conn, error)
+
+func (d dialer) InProcessConn() (net.Conn, error) { return d() }
+
+// Connect connects once; from then on the connection is kept up.
+func Connect(options Options) (*Conn, error) {
+	options.Patience = cmp.Or(options.Patience, defaultPatience)
+	c := &Conn{options: options}
+	c.link, c.cutLink = context.WithCancel(context.Background())
+	var err error
+	c.NATS, err = nats.Connect("",
+		nats.InProcessServer(dialer(options.Dial)),
+		nats.Timeout(handshakeWait),
+		nats.MaxReconnects(-1),
+		nats.ReconnectWait(redialInterval),
+		nats.ReconnectJitter(0, 0),
+		nats.ReconnectBufSize(-1), // Do resends; a hidden buffer would send things after their caller gave up
+		nats.DisconnectErrHandler(func(*nats.Conn, error) { c.renewLink() }),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { slog.Debug("nats", "error", err) }),
+	)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrUnreachable, err)
+	}
+	if c.JetStream, err = jetstream.New(c.NATS, jetstream.WithDefaultTimeout(ReplyTimeout)); err != nil {
+		c.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+// Close hangs up.
+func (c *Conn) Close() {
+	c.NATS.Close()
+}
+
+func (c *Conn) renewLink() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.cutLink()
+	c.link, c.cutLink = context.WithCancel(context.Background())
+}
+
+func (c *Conn) currentLink() context.Context {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.link
+}
+
+// Do runs operation, and again for as long as it fails for want of a host.
+// The context that it is given ends as soon as the connection is lost.
+// An attempt that failed may still have taken effect.
+func (c *Conn) Do(ctx context.Context, operation func(context.Context) error) error {
+	var giveUp time.Time
+	for pause := retryInterval; ; pause = min(2*pause, redialInterval) {
+		started := time.Now()
+		err := c.attempt(ctx, operation)
+		switch {
+		case err == nil:
+			return nil
+		case ctx.Err() != nil:
+			return context.Cause(ctx)
+		case !passing(err):
+			return err
+		case giveUp.IsZero(), time.Since(started) > c.options.Patience: // a long read starts its count afresh
+			giveUp = time.Now().Add(c.options.Patience)
+		case time.Now().After(giveUp):
+			return fmt.Errorf("%w: no answer in %s (%s)", ErrUnreachable, c.options.Patience, err.Error())
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+func (c *Conn) attempt(ctx context.Context, operation func(context.Context) error) error {
+	link := c.currentLink()
+	if c.NATS.IsReconnecting() {
+		if c.options.Revive != nil {
+			if err := c.options.Revive(ctx); err != nil {
+				return fmt.Errorf("%w: %s", ErrUnreachable, err.Error())
+			}
+		}
+		return errDisconnected
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(link, cancel)()
+	err := operation(ctx)
+	if err != nil && !c.NATS.IsClosed() && (link.Err() != nil || c.NATS.IsReconnecting()) {
+		return errDisconnected
+	}
+	return err
+}
+
+// passing reports whether err says only that nobody answered.
+func passing(err error) bool {
+	for _, cause := range []error{
+		errDisconnected, context.DeadlineExceeded, nats.ErrTimeout, nats.ErrNoResponders,
+		nats.ErrReconnectBufExceeded, jetstream.ErrNoStreamResponse,
+	} {
+		if errors.Is(err, cause) {
+			return true
+		}
+	}
+	return false
+}

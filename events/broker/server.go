@@ -1,0 +1,115 @@
+// Package broker is graph's use of NATS: the embedded server, a connection
+// that outlives its host, and requests with replies of any size.
+package broker
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+)
+
+const (
+	// graph decides when the log is full. Left unset, JetStream would refuse endings at 75% of the disk.
+	noStoreLimit = 1 << 50
+	// A client that is stopped in a terminal must not hold up the others for long.
+	writeDeadline = 5 * time.Second
+)
+
+// A Server is an embedded nats-server with JetStream. It listens on no port.
+type Server struct {
+	nats *server.Server
+}
+
+// StartServer opens the JetStream store under dir, which no other process may be using.
+func StartServer(dir string, logger *slog.Logger) (*Server, error) {
+	embedded, err := server.NewServer(&server.Options{
+		ServerName:             "graph",
+		DontListen:             true,
+		NoSigs:                 true,
+		JetStream:              true,
+		DisableJetStreamBanner: true,
+		StoreDir:               dir,
+		SyncAlways:             true, // the default acknowledges first and syncs every two minutes
+		JetStreamMaxStore:      noStoreLimit,
+		JetStreamMaxMemory:     noStoreLimit,
+		WriteDeadline:          writeDeadline,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("set up the embedded NATS server: %w", err)
+	}
+	log := &serverLog{logger: logger}
+	embedded.SetLogger(log, false, false)
+	embedded.Start() // with no listener, this returns once the store is open
+	if err := log.fatalError(); err != nil {
+		embedded.Shutdown()
+		return nil, fmt.Errorf("open the log in %s: %w", dir, err)
+	}
+	return &Server{nats: embedded}, nil
+}
+
+// Dial connects from inside this process.
+func (s *Server) Dial() (net.Conn, error) {
+	return s.nats.InProcessConn()
+}
+
+// Attach serves a client that arrived by other means, such as a Unix socket,
+// and returns when either side has hung up.
+func (s *Server) Attach(client net.Conn) {
+	defer client.Close()
+	inner, err := s.Dial()
+	if err != nil {
+		return
+	}
+	var replies sync.WaitGroup
+	replies.Go(func() {
+		_, _ = io.Copy(client, inner)
+		client.Close()
+	})
+	_, _ = io.Copy(inner, client)
+	inner.Close()
+	client.Close()
+	replies.Wait()
+}
+
+// Close returns once the store is flushed and closed.
+func (s *Server) Close() {
+	s.nats.Shutdown()
+	s.nats.WaitForShutdown()
+}
+
+// serverLog keeps the server's fatal error, which Start does not return.
+type serverLog struct {
+	logger *slog.Logger
+	mu     sync.Mutex
+	fatal  error
+}
+
+func (l *serverLog) fatalError() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.fatal
+}
+
+func (l *serverLog) Fatalf(format string, v ...any) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.fatal = errors.Join(l.fatal, fmt.Errorf(format, v...))
+}
+
+func (l *serverLog) Errorf(format string, v ...any) {
+	l.logger.Error("nats: " + fmt.Sprintf(format, v...))
+}
+func (l *serverLog) Warnf(format string, v ...any) {
+	l.logger.Warn("nats: " + fmt.Sprintf(format, v...))
+}
+func (l *serverLog) Noticef(format string, v ...any) {
+	l.logger.Debug("nats: " + fmt.Sprintf(format, v...))
+}
+func (*serverLog) Debugf(string, ...any) {}
+func (*serverLog) Tracef(string, ...any) {}

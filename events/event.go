@@ -1,0 +1,162 @@
+// Package events is the log: what an event holds, and how events are appended
+// and read. docs/events.md describes the format.
+package events
+
+import (
+	"crypto/rand"
+	"sync"
+	"time"
+
+	"github.com/oklog/ulid/v2"
+)
+
+// Format is the version of the events that this program writes and reads.
+const Format = 1
+
+// Kind says what happened.
+type Kind string
+
+// The kinds of event.
+const (
+	CallRequested Kind = "call.requested" // payload: the input as it was sent
+	CallEnded     Kind = "call.ended"     // payload: all that the caller got
+	ToolDefined   Kind = "tool.defined"   // payload: the definition
+	ToolRemoved   Kind = "tool.removed"
+)
+
+// An ID names an event, and a call by its request. IDs sort by time.
+type ID = ulid.ULID
+
+var idEntropy = sync.OnceValue(func() ulid.MonotonicReader {
+	return &ulid.LockedMonotonicReader{MonotonicReader: ulid.Monotonic(rand.Reader, 0)}
+})
+
+// NewID makes an ID for the present moment.
+func NewID() ID {
+	return IDAt(time.Now())
+}
+
+// IDAt makes an ID for the given moment.
+func IDAt(at time.Time) ID {
+	return ulid.MustNew(ulid.Timestamp(at), idEntropy())
+}
+
+// ParseID reads an ID in either case.
+func ParseID(text string) (ID, error) {
+	return ulid.ParseStrict(text)
+}
+
+// An Event is all of a record but its payload. Of its bodies, the one that goes with Kind is set.
+type Event struct {
+	Format int       `json:"v"`
+	ID     ID        `json:"id"`
+	Kind   Kind      `json:"kind"`
+	At     time.Time `json:"at"`
+
+	Request *Request    `json:"request,omitzero"`
+	Ending  *Ending     `json:"ending,omitzero"`
+	Tool    *ToolChange `json:"tool,omitzero"`
+
+	// Redacted lists the paths in the payload whose values were replaced.
+	Redacted []string `json:"redacted,omitzero"`
+	// Digest stands for the payload in a seal: SHA-256 of the salt and the payload's SHA-256.
+	Digest []byte `json:"digest,omitzero"`
+}
+
+// complete reports whether e has the body that its kind calls for.
+func (e *Event) complete() bool {
+	switch e.Kind {
+	case CallRequested:
+		return e.Request != nil
+	case CallEnded:
+		return e.Ending != nil && e.Ending.Status.Ended()
+	case ToolDefined, ToolRemoved:
+		return e.Tool != nil
+	default:
+		return false
+	}
+}
+
+// startsWork reports whether a full or damaged log refuses events of this kind.
+// The others finish what has begun, and are always taken.
+func (k Kind) startsWork() bool {
+	return k == CallRequested || k == ToolDefined || k == ToolRemoved
+}
+
+// A Request opens a call. The call's ID is that of this event.
+type Request struct {
+	Tool string `json:"tool"`
+	Binding
+	Origin
+	// Process answers for the call while it runs.
+	Process string `json:"process,omitzero"`
+	Parent  ID     `json:"parent,omitzero"`
+	// Step is the call's place in its parent, such as E2/40/write.
+	Step  string `json:"step,omitzero"`
+	Batch ID     `json:"batch,omitzero"`
+}
+
+// A Binding is the definition under which a call runs. It is empty for an unknown tool.
+type Binding struct {
+	Definition string `json:"definition,omitzero"`
+	Shape      string `json:"shape,omitzero"`
+	// DefinedBy is the project that defines the tool, if one does.
+	DefinedBy    string `json:"defined_by,omitzero"`
+	CallerShaped bool   `json:"caller_shaped,omitzero"`
+	// Repeatable is set if the tool is read-only or idempotent.
+	Repeatable bool `json:"repeatable,omitzero"`
+}
+
+// An Origin says who called, and through what.
+type Origin struct {
+	Actor     string    `json:"actor"`
+	ActorKind ActorKind `json:"actor_kind"`
+	// User is the OS user of the calling process, whoever the actor is.
+	User       string            `json:"user,omitzero"`
+	Machine    string            `json:"machine,omitzero"`
+	Project    string            `json:"project,omitzero"`
+	Surface    Surface           `json:"surface"`
+	Client     string            `json:"client,omitzero"`
+	Connection string            `json:"connection,omitzero"`
+	Labels     map[string]string `json:"labels,omitempty"`
+}
+
+// ActorKind says how the actor's name is known.
+type ActorKind string
+
+// The kinds of actor.
+const (
+	ActorUser     ActorKind = "user"     // the OS user
+	ActorDeclared ActorKind = "declared" // the caller's own word, from GRAPH_ACTOR
+)
+
+// Surface is the face of graph through which a call came.
+type Surface string
+
+// SurfaceCLI is the command line.
+const SurfaceCLI Surface = "cli"
+
+// An Ending closes a call. Only the first one counts.
+type Ending struct {
+	Call       ID     `json:"call"`
+	Status     Status `json:"status"`
+	DurationUS int64  `json:"duration_us,omitzero"`
+	// TimedOut marks an error after which the tool may still have had its effect.
+	TimedOut bool `json:"timed_out,omitzero"`
+	// Violations is where the real, unredacted result broke its declared schema.
+	Violations []Violation `json:"violations,omitempty"`
+}
+
+// A Violation names a path and a schema keyword, never a value.
+type Violation struct {
+	Path    string `json:"path"`
+	Keyword string `json:"keyword"`
+}
+
+// A ToolChange says that a tool entered, changed in or left a project's catalog.
+type ToolChange struct {
+	Project    string `json:"project"`
+	Name       string `json:"name"`
+	Source     string `json:"source"`
+	Definition string `json:"definition,omitzero"` // its digest; empty once removed
+}

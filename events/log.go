@@ -1,0 +1,154 @@
+package events
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"graph/events/broker"
+	"graph/events/redact"
+)
+
+// Names in JetStream. No call id or tool name is ever in a subject: the server keeps state for each one.
+const (
+	streamName     = "GRAPH"
+	streamSubjects = "graph.log.>"
+	eventsSubject  = "graph.log.events"
+	payloadBucket  = "GRAPH_PAYLOADS"
+	payloadStream  = "OBJ_" + payloadBucket
+
+	// The ledger drops repeats, so the server's window is the shortest that it allows: a long one slows its start.
+	duplicateWindow = 100 * time.Millisecond
+)
+
+// Storage is where a new log is kept.
+type Storage struct {
+	Memory bool
+}
+
+// Create makes the stream and the object store, unless they exist.
+func Create(ctx context.Context, conn *broker.Conn, storage Storage) error {
+	medium := jetstream.FileStorage
+	if storage.Memory {
+		medium = jetstream.MemoryStorage
+	}
+	_, err := conn.JetStream.Stream(ctx, streamName)
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		_, err = conn.JetStream.CreateStream(ctx, jetstream.StreamConfig{
+			Name:       streamName,
+			Subjects:   []string{streamSubjects},
+			Storage:    medium,
+			Discard:    jetstream.DiscardNew,
+			Duplicates: duplicateWindow,
+			DenyDelete: true,
+			DenyPurge:  true,
+		})
+	}
+	if err != nil {
+		return fmt.Errorf("open the log's stream: %w", err)
+	}
+	_, err = conn.JetStream.ObjectStore(ctx, payloadBucket)
+	if errors.Is(err, jetstream.ErrBucketNotFound) {
+		_, err = conn.JetStream.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: payloadBucket, Storage: medium})
+	}
+	if err != nil {
+		return fmt.Errorf("open the log's object store: %w", err)
+	}
+	return nil
+}
+
+// Options configure a [Log].
+type Options struct {
+	// Redactor cleans every event. Without one, only the built-in rules apply.
+	Redactor *redact.Redactor
+	// Admit, if set, is asked before any event that starts new work, and may refuse it.
+	Admit func(context.Context) error
+}
+
+// A Log appends to and reads the stream. It is safe for concurrent use.
+type Log struct {
+	conn    *broker.Conn
+	options Options
+	commits committer
+
+	mu      sync.Mutex
+	reader  jetstream.Stream
+	objects jetstream.ObjectStore
+}
+
+// Open returns the log behind conn, without a word to the server.
+func Open(conn *broker.Conn, options Options) *Log {
+	if options.Redactor == nil {
+		options.Redactor = redact.New(redact.Options{})
+	}
+	l := &Log{conn: conn, options: options}
+	l.commits.publish = l.publish
+	return l
+}
+
+// NewSecrets starts the set of secrets of one root call.
+func (l *Log) NewSecrets() *redact.Scope {
+	return l.options.Redactor.NewScope()
+}
+
+// Extent is how far the stream reaches.
+type Extent struct {
+	LastMessage uint64
+	// Missing counts the messages up to the last that the server knows it lacks.
+	Missing uint64
+	Bytes   int64
+}
+
+// Extent covers every append that had returned before it was called.
+func (l *Log) Extent(ctx context.Context) (Extent, error) {
+	state, err := l.state(ctx, streamName)
+	return Extent{LastMessage: state.LastSeq, Missing: state.LastSeq - state.Msgs, Bytes: int64(state.Bytes)}, err
+}
+
+// Size is the bytes that the events and their large payloads take.
+func (l *Log) Size(ctx context.Context) (int64, error) {
+	extent, err := l.Extent(ctx)
+	if err != nil {
+		return 0, err
+	}
+	payloads, err := l.state(ctx, payloadStream)
+	return extent.Bytes + int64(payloads.Bytes), err
+}
+
+func (l *Log) state(ctx context.Context, name string) (state jetstream.StreamState, err error) {
+	err = l.conn.Do(ctx, func(ctx context.Context) error {
+		stream, err := l.conn.JetStream.Stream(ctx, name)
+		if err == nil {
+			state = stream.CachedInfo().State
+		}
+		return err
+	})
+	return state, err
+}
+
+// once opens a handle on first need and keeps it; a failure is not kept.
+func once[Handle comparable](mu *sync.Mutex, kept *Handle, open func() (Handle, error)) (Handle, error) {
+	mu.Lock()
+	defer mu.Unlock()
+	var none Handle
+	if *kept == none {
+		handle, err := open()
+		if err != nil {
+			return none, err
+		}
+		*kept = handle
+	}
+	return *kept, nil
+}
+
+func (l *Log) stream(ctx context.Context) (jetstream.Stream, error) {
+	return once(&l.mu, &l.reader, func() (jetstream.Stream, error) { return l.conn.JetStream.Stream(ctx, streamName) })
+}
+
+func (l *Log) objectStore(ctx context.Context) (jetstream.ObjectStore, error) {
+	return once(&l.mu, &l.objects, func() (jetstream.ObjectStore, error) { return l.conn.JetStream.ObjectStore(ctx, payloadBucket) })
+}

@@ -1,0 +1,58 @@
+package events
+
+import (
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"graph/events/redact"
+	"graph/shapes/jsonvalue"
+)
+
+// redacted returns the event and the payload as they may be stored. The draft is left as it was.
+func (d Draft) redacted() (Event, jsontext.Value) {
+	event, payload := d.Event, d.Payload
+	switch {
+	case payload == nil:
+	case d.holdsSchemas():
+		payload, event.Redacted = d.Secrets.Definition(payload)
+	default:
+		payload, event.Redacted = d.Secrets.JSON(payload, d.Marked)
+	}
+	// The payload went first, so its secrets are known here too.
+	if event.Request != nil {
+		event.Request = event.Request.redacted(d.Secrets)
+	}
+	if event.Ending != nil && len(event.Ending.Violations) > 0 {
+		ending := *event.Ending
+		ending.Violations = slices.Clone(ending.Violations)
+		for i, violation := range ending.Violations {
+			ending.Violations[i].Path = d.Secrets.Text(violation.Path)
+		}
+		event.Ending = &ending
+	}
+	return event, payload
+}
+
+// holdsSchemas reports whether a name such as "password" in the payload may stand over a schema, not a value.
+func (d Draft) holdsSchemas() bool {
+	return d.Kind == ToolDefined || d.Ending != nil && d.Ending.Status == StatusRejected
+}
+
+// redacted cleans the fields that a caller can fill with any text.
+func (r Request) redacted(secrets *redact.Scope) *Request {
+	if r.Definition == "" {
+		r.Tool = secrets.Text(r.Tool)
+	}
+	if r.ActorKind == ActorDeclared {
+		r.Actor = secrets.Text(r.Actor)
+	}
+	r.Client = secrets.Text(r.Client)
+	if len(r.Labels) > 0 {
+		if clean, paths := secrets.JSON(jsonvalue.MustMarshal(r.Labels), nil); len(paths) > 0 {
+			r.Labels = nil
+			_ = jsonvalue.Unmarshal(clean, &r.Labels) // redaction keeps types
+		}
+	}
+	return &r
+}

@@ -1,0 +1,175 @@
+package executor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"graph/catalog"
+	"graph/events"
+	"graph/shapes/jsonvalue"
+)
+
+// ErrInvalidInput is the reason for rejecting input that the tool's schema rules out.
+var ErrInvalidInput = errors.New("invalid input")
+
+// An Executor is the [Invoker] behind every surface. It is safe for concurrent use.
+type Executor struct {
+	Catalog     *catalog.Catalog
+	Runners     map[catalog.Kind]Runner
+	Log         *events.Log
+	Definitions *Definitions
+	Presence    *Presence
+}
+
+// Invoke follows a fixed sequence: resolve, permit, validate, confirm, record, run, record.
+func (e *Executor) Invoke(ctx context.Context, call Call) (Outcome, error) {
+	call.ID = events.NewID()
+	if call.Scope.Secrets == nil {
+		call.Scope.Secrets = e.Log.NewSecrets()
+	}
+	checked := e.check(ctx, call)
+	outcome := Outcome{ID: call.ID, Tool: checked.tool, Reason: checked.reason}
+	if ctx.Err() != nil {
+		return Outcome{}, fmt.Errorf("%w: %w", ErrNotStarted, context.Cause(ctx))
+	}
+
+	e.Presence.enter(call.ID)
+	defer e.Presence.leave(call.ID)
+	request := e.request(call, checked)
+	if checked.reason != nil {
+		outcome.Result = checked.rejection()
+		if err := e.open(ctx, checked.tool, request, ending(call, outcome)); err != nil {
+			return Outcome{}, err
+		}
+		return outcome, nil
+	}
+	if err := e.open(ctx, checked.tool, request); err != nil {
+		return Outcome{}, err
+	}
+
+	person := call.Scope.Person
+	call.Input = checked.Input
+	if person.Started != nil {
+		shown := call
+		shown.Input, _ = call.Scope.Secrets.JSON(call.Input, checked.Secret)
+		person.Started(shown)
+	}
+	started := time.Now()
+	outcome.Result = e.run(ctx, checked.tool, call)
+	outcome.Duration = time.Since(started)
+	err := e.Log.Append(context.WithoutCancel(ctx), ending(call, outcome))
+	if person.Finished != nil {
+		person.Finished(call, outcome)
+	}
+	if err != nil {
+		return outcome, fmt.Errorf("%w: %w", ErrUnrecorded, err)
+	}
+	return outcome, nil
+}
+
+// checked is a call after every step that comes before its record.
+type checked struct {
+	catalog.Prepared
+	tool *catalog.Definition
+	// sent is the input as it came, or nil if that was not JSON.
+	sent   jsontext.Value
+	reason error
+}
+
+func (e *Executor) check(ctx context.Context, call Call) (c checked) {
+	var unreadable error
+	if c.sent = jsontext.Value("{}"); call.Input != nil {
+		c.sent, unreadable = jsonvalue.Parse(call.Input)
+	}
+	if c.tool, c.reason = e.Catalog.Lookup(ctx, call.Tool); c.reason != nil {
+		return c
+	}
+	if unreadable != nil {
+		c.Problems = []string{"the input can't be read as JSON: " + unreadable.Error()}
+	} else {
+		c.Prepared = c.tool.Prepare(c.sent) // even for a call that isn't permitted: it says which inputs are secret
+	}
+	if c.reason = call.Scope.permit(c.tool); c.reason != nil {
+		return c
+	}
+	switch confirm := call.Scope.Person.Confirm; {
+	case e.Runners[c.tool.Kind] == nil:
+		c.reason = fmt.Errorf("%s is a %s tool, which this version of graph can't run", c.tool.Name, c.tool.Kind)
+	case len(c.Problems) > 0:
+		c.reason = ErrInvalidInput
+	case confirm != nil:
+		call.Input = c.Input
+		c.reason = confirm(ctx, c.tool, call)
+	}
+	return c
+}
+
+func (c checked) rejection() Result {
+	if !errors.Is(c.reason, ErrInvalidInput) {
+		return explained(events.StatusRejected, c.reason)
+	}
+	return Result{Status: events.StatusRejected, Value: jsonvalue.MustMarshal(struct {
+		Error       string         `json:"error"`
+		Problems    []string       `json:"problems"`
+		InputSchema jsontext.Value `json:"inputSchema"`
+	}{c.reason.Error(), c.Problems, c.tool.InputSchema})}
+}
+
+func (e *Executor) request(call Call, c checked) events.Draft {
+	request := &events.Request{
+		Tool: call.Tool, Origin: call.Scope.Origin, Process: e.Presence.ID(), Parent: call.Scope.Parent, Step: call.Step,
+	}
+	if c.tool != nil {
+		request.Binding = bindingOf(c.tool)
+	}
+	return events.Draft{
+		Event:   events.Event{ID: call.ID, Kind: events.CallRequested, Request: request},
+		Payload: c.sent, Secrets: call.Scope.Secrets, Marked: c.Secret,
+	}
+}
+
+func bindingOf(tool *catalog.Definition) events.Binding {
+	return events.Binding{
+		Definition: tool.Digest(), Shape: tool.ShapeKey(), DefinedBy: tool.Project,
+		CallerShaped: tool.CallerShaped, Repeatable: tool.ReadOnly || tool.Idempotent,
+	}
+}
+
+// open records a request, after its tool's definition if the log lacks that.
+func (e *Executor) open(ctx context.Context, tool *catalog.Definition, drafts ...events.Draft) error {
+	if err := e.Definitions.appendAfter(ctx, tool, drafts); err != nil {
+		return fmt.Errorf("%w: %w", ErrNotStarted, err)
+	}
+	return nil
+}
+
+func (e *Executor) run(ctx context.Context, tool *catalog.Definition, call Call) (result Result) {
+	if ctx.Err() != nil {
+		return Cancelled(ctx)
+	}
+	defer func() {
+		if cause := recover(); cause != nil {
+			slog.Debug("runner panicked", "tool", tool.Name, "stack", string(debug.Stack()))
+			result = Failed(fmt.Errorf("graph failed while running %s: %v", tool.Name, cause))
+		}
+	}()
+	return e.Runners[tool.Kind].Run(ctx, tool, call, children{invoker: e, parent: call})
+}
+
+func ending(call Call, outcome Outcome) events.Draft {
+	ending := &events.Ending{
+		Call: call.ID, Status: outcome.Status, DurationUS: outcome.Duration.Microseconds(), TimedOut: outcome.TimedOut,
+	}
+	if outcome.Status == events.StatusOK {
+		for _, violation := range outcome.Tool.CheckOutput(outcome.Value) {
+			ending.Violations = append(ending.Violations, events.Violation{Path: violation.Path, Keyword: violation.Keyword})
+		}
+	}
+	return events.Draft{Event: events.Event{Kind: events.CallEnded, Ending: ending}, Payload: outcome.Value, Secrets: call.Scope.Secrets}
+}

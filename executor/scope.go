@@ -1,0 +1,100 @@
+package executor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"graph/catalog"
+	"graph/events"
+	"graph/events/redact"
+)
+
+// MaxNesting is how many calls may enclose another.
+const MaxNesting = 8
+
+// ErrNotPermitted is the reason for rejecting a call that its scope rules out.
+var ErrNotPermitted = errors.New("not permitted")
+
+// A Scope is the setting of a call. A child inherits its parent's, and can only narrow it.
+type Scope struct {
+	Origin events.Origin
+	Parent events.ID
+	// Chain names the tools of the enclosing calls, outermost first.
+	Chain  []string
+	Grant  Grant
+	Person Person
+	// Secrets is shared by all calls under one root. The executor sets it.
+	Secrets *redact.Scope
+}
+
+// inside returns the scope of a call made by parent, which asked for the scope s.
+func (s Scope) inside(parent Call) Scope {
+	child := parent.Scope
+	child.Parent = parent.ID
+	child.Chain = append(slices.Clip(child.Chain), parent.Tool)
+	child.Grant = slices.Concat(child.Grant, s.Grant)
+	return child
+}
+
+func (s Scope) permit(tool *catalog.Definition) error {
+	chain := func() string { return strings.Join(append(slices.Clip(s.Chain), tool.Name), " → ") }
+	switch {
+	case slices.Contains(s.Chain, tool.Name):
+		return fmt.Errorf("%w: the calls form a cycle: %s", ErrNotPermitted, chain())
+	case len(s.Chain) > MaxNesting:
+		return fmt.Errorf("%w: calls are nested deeper than the limit of %d levels: %s", ErrNotPermitted, MaxNesting, chain())
+	default:
+		return s.Grant.Check(tool)
+	}
+}
+
+// A Grant allows the tools that pass each of its limits. The zero value allows all.
+type Grant []Limit
+
+// A Limit narrows a grant.
+type Limit struct {
+	Tools    []string // globs, of which one must match; none means any tool
+	ReadOnly bool
+}
+
+// Check returns nil or [ErrNotPermitted].
+func (g Grant) Check(tool *catalog.Definition) error {
+	matches := func(glob string) bool {
+		matched, _ := path.Match(glob, tool.Name) // a malformed glob allows nothing
+		return matched
+	}
+	for _, limit := range g {
+		if len(limit.Tools) > 0 && !slices.ContainsFunc(limit.Tools, matches) {
+			return fmt.Errorf("%w: %s is not among the allowed tools (%s)", ErrNotPermitted, tool.Name, strings.Join(limit.Tools, ", "))
+		}
+		if limit.ReadOnly && !tool.ReadOnly {
+			return fmt.Errorf("%w: only read-only tools are allowed, and %s is not one", ErrNotPermitted, tool.Name)
+		}
+	}
+	return nil
+}
+
+// A Person is whoever waits for the root call. Any of the functions may be nil,
+// and child calls may use them at the same time.
+type Person struct {
+	// Confirm is asked before a valid call is recorded. An error rejects the call.
+	Confirm func(ctx context.Context, tool *catalog.Definition, call Call) error
+	// Started and Finished are told of each call that runs. Started gets the input redacted, fit to show.
+	Started  func(call Call)
+	Finished func(call Call, outcome Outcome)
+}
+
+// children is the Invoker that a runner gets.
+type children struct {
+	invoker Invoker
+	parent  Call
+}
+
+func (c children) Invoke(ctx context.Context, call Call) (Outcome, error) {
+	call.Scope = call.Scope.inside(c.parent)
+	return c.invoker.Invoke(ctx, call)
+}

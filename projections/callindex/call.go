@@ -1,0 +1,118 @@
+package callindex
+
+import (
+	"bytes"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"graph/events"
+)
+
+// A Call is a call as graph prints it. Scripts rely on its JSON; what doesn't apply is null.
+type Call struct {
+	ID     events.ID      `json:"id"`
+	Seq    uint64         `json:"seq"` // of its request
+	Tool   string         `json:"tool"`
+	Status events.Status  `json:"status"`
+	Input  jsontext.Value `json:"input"`
+	// InputTruncated is set where a listing has only a preview of the input.
+	InputTruncated bool `json:"input_truncated,omitzero"`
+	// Result is left out of listings.
+	Result      jsontext.Value    `json:"result,omitzero"`
+	RequestedAt time.Time         `json:"requested_at"`
+	DurationMS  *int64            `json:"duration_ms"`
+	Actor       string            `json:"actor"`
+	ActorKind   events.ActorKind  `json:"actor_kind"`
+	User        *string           `json:"user"`
+	Machine     *string           `json:"machine"`
+	Project     *string           `json:"project"`
+	Client      *string           `json:"client"`
+	Labels      map[string]string `json:"labels"`
+	Surface     events.Surface    `json:"surface"`
+	Parent      *events.ID        `json:"parent"`
+	Step        *string           `json:"step"`
+	Batch       *events.ID        `json:"batch"`
+	Worker      *string           `json:"worker"`
+	Attempts    int               `json:"attempts"`
+	Definition  *string           `json:"definition"`
+	// Redacted lists the replaced values, as paths under input and result.
+	Redacted   []string           `json:"redacted"`
+	Violations []events.Violation `json:"violations,omitempty"`
+	Notes      []Note             `json:"notes,omitempty"`
+}
+
+// A Note is an ending that came after the one that counts.
+type Note struct {
+	Seq    uint64        `json:"seq"`
+	At     time.Time     `json:"at"`
+	Status events.Status `json:"status"`
+}
+
+// A Row is a call as the index has it, and where the log has the rest.
+type Row struct {
+	Call    Call             `json:"call"`
+	Request events.Location  `json:"request"`
+	Ending  *events.Location `json:"ending"`
+}
+
+func (s story) row() Row {
+	var row Row
+	for _, p := range s.parts() {
+		event, _ := events.ParseEvent(p.leaf) // the fold has read it before
+		switch {
+		case event.Kind == events.CallRequested:
+			row.Call, row.Request = requested(&event, p), p.location
+		case row.Ending == nil:
+			row.Call.end(&event)
+			row.Ending = &p.location
+		default:
+			row.Call.Notes = append(row.Call.Notes, Note{Seq: p.seq, At: event.At, Status: event.Ending.Status})
+		}
+	}
+	return row
+}
+
+func requested(event *events.Event, p part) Call {
+	r := event.Request
+	call := Call{
+		ID: event.ID, Seq: p.seq, Tool: r.Tool, Status: events.StatusRunning, Attempts: 1,
+		InputTruncated: p.cut, RequestedAt: event.At,
+		Actor: r.Actor, ActorKind: r.ActorKind, User: orNull(r.User), Machine: orNull(r.Machine),
+		Project: orNull(r.Project), Client: orNull(r.Client), Labels: r.Labels, Surface: r.Surface,
+		Parent: orNull(r.Parent), Step: orNull(r.Step), Batch: orNull(r.Batch), Definition: orNull(r.Definition),
+	}
+	if len(p.preview) > 0 {
+		call.Input = bytes.Clone(p.preview) // not a hold on the whole block
+	}
+	call.noteRedacted("input", event.Redacted)
+	return call
+}
+
+func (c *Call) end(event *events.Event) {
+	c.Status, c.Violations = event.Ending.Status, event.Ending.Violations
+	if c.Status != events.StatusUnknown {
+		c.DurationMS = new((time.Duration(event.Ending.DurationUS) * time.Microsecond).Round(time.Millisecond).Milliseconds())
+	}
+	if c.Status == events.StatusRejected {
+		c.Attempts = 0
+	}
+	c.noteRedacted("result", event.Redacted)
+}
+
+func (c *Call) noteRedacted(root string, paths []string) {
+	for _, path := range paths {
+		if path != "" {
+			path = "." + path
+		}
+		c.Redacted = append(c.Redacted, root+path)
+	}
+}
+
+func orNull[T comparable](value T) *T {
+	var zero T
+	if value == zero {
+		return nil
+	}
+	return &value
+}

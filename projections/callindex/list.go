@@ -1,0 +1,140 @@
+package callindex
+
+import (
+	"math"
+	"path"
+	"slices"
+	"time"
+
+	"graph/events"
+)
+
+// A Filter picks the calls that match all of its fields that are set.
+type Filter struct {
+	Tool    string            `json:"tool,omitzero"` // a glob
+	Status  events.Status     `json:"status,omitzero"`
+	Actor   string            `json:"actor,omitzero"`
+	Project string            `json:"project,omitzero"`
+	Labels  map[string]string `json:"labels,omitempty"`
+	Batch   events.ID         `json:"batch,omitzero"`
+	Parent  events.ID         `json:"parent,omitzero"`
+	Since   Point             `json:"since,omitzero"`
+	Until   Point             `json:"until,omitzero"`
+}
+
+// A Point is a point in history: a sequence number or a time. Both ends of a range are inside it.
+type Point struct {
+	Seq  uint64    `json:"seq,omitzero"`
+	Time time.Time `json:"time,omitzero"`
+}
+
+// A Page asks for part of a listing.
+type Page struct {
+	Filter      Filter `json:"filter"`
+	Limit       int    `json:"limit"`
+	OldestFirst bool   `json:"oldest_first,omitzero"`
+	// After is the Seq of the last call on the page before.
+	After uint64 `json:"after,omitzero"`
+}
+
+// A matcher is a filter made ready for a scan.
+type matcher struct {
+	within span
+	status events.Status
+	terms  []byte
+	glob   string
+	globs  map[string]bool // the verdict for each tool name so far
+}
+
+func (f Filter) matcher() *matcher {
+	m := &matcher{
+		within: span{FirstSeq: f.Since.Seq, LastSeq: math.MaxUint64, Earliest: math.MinInt64, Latest: math.MaxInt64},
+		status: f.Status,
+		terms:  facets{actor: f.Actor, project: f.Project, labels: f.Labels, batch: f.Batch, parent: f.Parent}.terms(),
+		glob:   f.Tool,
+		globs:  map[string]bool{},
+	}
+	if f.Until.Seq > 0 {
+		m.within.LastSeq = f.Until.Seq
+	}
+	if !f.Since.Time.IsZero() {
+		m.within.Earliest = f.Since.Time.UnixMicro()
+	}
+	if !f.Until.Time.IsZero() {
+		m.within.Latest = f.Until.Time.UnixMicro()
+	}
+	return m
+}
+
+func (s span) overlaps(other span) bool {
+	return s.FirstSeq <= other.LastSeq && other.FirstSeq <= s.LastSeq && s.Earliest <= other.Latest && other.Earliest <= s.Latest
+}
+
+func (m *matcher) matches(b *brief) bool {
+	if m.status != "" && b.status != m.status || !m.within.overlaps(span{b.seq, b.seq, b.at, b.at}) || !b.hasAll(m.terms) {
+		return false
+	}
+	if m.glob == "" {
+		return true
+	}
+	verdict, known := m.globs[b.tool]
+	if !known {
+		verdict, _ = path.Match(m.glob, b.tool) // a malformed glob matches nothing
+		m.globs[b.tool] = verdict
+	}
+	return verdict
+}
+
+// scan visits the matching calls until visit returns false.
+func (x *Index) scan(m *matcher, oldestFirst bool, visit func(block, row int, call *brief) bool) error {
+	blockOrder, rowOrder := slices.Backward[[]span], slices.Backward[[]brief]
+	if oldestFirst {
+		blockOrder, rowOrder = slices.All[[]span], slices.All[[]brief]
+	}
+	var decoder briefDecoder
+	for number, s := range blockOrder(x.spans) {
+		if !m.within.overlaps(s) {
+			continue
+		}
+		briefs, err := x.briefs(number, &decoder)
+		if err != nil {
+			return err
+		}
+		for row := range rowOrder(briefs) {
+			if m.matches(&briefs[row]) && !visit(number, row, &briefs[row]) {
+				return nil
+			}
+		}
+	}
+	return nil
+}
+
+// List returns up to page.Limit calls, the newest first unless the page says otherwise.
+func (x *Index) List(page Page) ([]Row, error) {
+	m := page.Filter.matcher()
+	if page.After > 0 && page.OldestFirst {
+		m.within.FirstSeq = max(m.within.FirstSeq, page.After+1)
+	} else if page.After > 0 {
+		m.within.LastSeq = min(m.within.LastSeq, page.After-1)
+	}
+	type place struct{ block, row int }
+	var found []place
+	err := x.scan(m, page.OldestFirst, func(block, row int, _ *brief) bool {
+		found = append(found, place{block, row})
+		return len(found) < page.Limit
+	})
+	if err != nil {
+		return nil, err
+	}
+	rows := make([]Row, len(found))
+	var stories []story
+	for i, at := range found {
+		if i == 0 || at.block != found[i-1].block {
+			if stories, err = x.stories(at.block); err != nil {
+				return nil, err
+			}
+		}
+		rows[i] = stories[at.row].row()
+	}
+	return rows, nil
+}

@@ -1,0 +1,107 @@
+// Package catalogview is the view of the definitions that each project's tools have had.
+package catalogview
+
+import (
+	"time"
+
+	"graph/events"
+	"graph/projections/ledger"
+	"graph/projections/snapshot"
+)
+
+// A Revision is one change to one tool. The definition itself stays in the log.
+type Revision struct {
+	Seq        uint64          `json:"seq"`
+	At         time.Time       `json:"at"`
+	Source     string          `json:"source"`
+	Definition string          `json:"definition"` // its digest; empty if the tool was removed
+	Location   events.Location `json:"location"`
+}
+
+// A project maps each tool's name to its revisions, oldest first.
+type project map[string][]Revision
+
+// A View reads a project from the store when it is first needed.
+type View struct {
+	store   *snapshot.Store
+	loaded  map[string]project
+	changed map[string]bool
+}
+
+func projectKey(id string) string {
+	return "catalog/" + id
+}
+
+// Restore starts the view from the store's last snapshot, if it has one.
+func (v *View) Restore(store *snapshot.Store) error {
+	*v = View{store: store, loaded: map[string]project{}, changed: map[string]bool{}}
+	return nil
+}
+
+// Snapshot writes what has changed to the store.
+func (v *View) Snapshot() error {
+	for id := range v.changed {
+		if err := v.store.PutJSON(projectKey(id), v.loaded[id]); err != nil {
+			return err
+		}
+		delete(v.changed, id)
+	}
+	return nil
+}
+
+// Apply notes a change. Processes that saw the same change at once all record it, and it counts once.
+func (v *View) Apply(entry *ledger.Entry) error {
+	if entry.Kind != events.ToolDefined && entry.Kind != events.ToolRemoved {
+		return nil
+	}
+	change := entry.Tool
+	tools, err := v.project(change.Project)
+	if err != nil || tools.latest(change.Name).Definition == change.Definition {
+		return err
+	}
+	tools[change.Name] = append(tools[change.Name], Revision{
+		Seq: entry.Seq, At: entry.At, Source: change.Source, Definition: change.Definition, Location: entry.Location,
+	})
+	v.changed[change.Project] = true
+	return nil
+}
+
+func (v *View) project(id string) (project, error) {
+	if tools := v.loaded[id]; tools != nil {
+		return tools, nil
+	}
+	tools := project{}
+	if err := v.store.GetJSON(projectKey(id), &tools); err != nil {
+		return nil, err
+	}
+	v.loaded[id] = tools
+	return tools, nil
+}
+
+func (p project) latest(name string) Revision {
+	if revisions := p[name]; len(revisions) > 0 {
+		return revisions[len(revisions)-1]
+	}
+	return Revision{}
+}
+
+// A Selection is one tool of a project or, without a Tool, all of them.
+type Selection struct {
+	Project string `json:"project"`
+	Tool    string `json:"tool,omitzero"`
+}
+
+// Current maps the selected tools that have not been removed to their latest revisions.
+func (v *View) Current(selection Selection) (map[string]Revision, error) {
+	tools, err := v.project(selection.Project)
+	if selection.Tool != "" {
+		tools = project{selection.Tool: tools[selection.Tool]}
+	}
+	current := make(map[string]Revision, len(tools))
+	for name := range tools {
+		if latest := tools.latest(name); latest.Definition != "" {
+			current[name] = latest
+		}
+	}
+	return current, err
+}

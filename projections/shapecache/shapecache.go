@@ -1,0 +1,152 @@
+// Package shapecache is the view of what each tool really returns, and how often it has.
+package shapecache
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"graph/events"
+	"graph/projections/ledger"
+	"graph/projections/snapshot"
+	"graph/shapes"
+)
+
+const directoryKey = "shapes"
+
+// An Info names a shape and counts the results behind it.
+type Info struct {
+	Key        string `json:"key"`
+	Tool       string `json:"tool"`
+	Project    string `json:"project"`    // the one that defines the tool, if any does
+	Definition string `json:"definition"` // the latest that fed it
+	SeenCount  int64  `json:"seen_count"`
+	LastSeq    uint64 `json:"last_seq"`
+}
+
+// An Observed is a shape as a query returns it.
+type Observed struct {
+	Info
+	Schema  jsontext.Value `json:"schema"`
+	Example jsontext.Value `json:"example"`
+}
+
+// A View reads a shape from the store when it is first needed.
+type View struct {
+	store     *snapshot.Store
+	directory map[string]*Info
+	loaded    map[string]*shapes.Shape
+	changed   map[string]bool
+}
+
+func shapeKey(key string) string {
+	return directoryKey + "/" + key
+}
+
+// Restore starts the view from the store's last snapshot, if it has one.
+func (v *View) Restore(store *snapshot.Store) error {
+	*v = View{store: store, directory: map[string]*Info{}, loaded: map[string]*shapes.Shape{}, changed: map[string]bool{}}
+	return store.GetJSON(directoryKey, &v.directory)
+}
+
+// Snapshot writes what has changed to the store.
+func (v *View) Snapshot() error {
+	if len(v.changed) == 0 {
+		return nil
+	}
+	for key := range v.changed {
+		data, err := v.loaded[key].MarshalBinary()
+		if err != nil {
+			return err
+		}
+		if err := v.store.Put(shapeKey(key), data); err != nil {
+			return err
+		}
+	}
+	if err := v.store.PutJSON(directoryKey, v.directory); err != nil {
+		return err
+	}
+	clear(v.changed)
+	return nil
+}
+
+// Apply feeds the result of an ok call to its tool's shape.
+func (v *View) Apply(entry *ledger.Entry) error {
+	if entry.Kind != events.CallEnded || entry.Late || entry.Ending.Status != events.StatusOK || entry.Payload == nil {
+		return nil
+	}
+	request := entry.Call.Request
+	shape, err := v.shape(request.Shape)
+	if err != nil {
+		return err
+	}
+	if _, err := shape.Add(entry.Payload); err != nil {
+		return nil //nolint:nilerr // a result that is not JSON teaches nothing, and must not stop the fold
+	}
+	info := v.directory[request.Shape]
+	if info == nil {
+		info = &Info{Key: request.Shape, Tool: request.Tool, Project: request.DefinedBy}
+		v.directory[request.Shape] = info
+	}
+	info.Definition, info.SeenCount, info.LastSeq = request.Definition, shape.Seen(), entry.Seq
+	v.changed[request.Shape] = true
+	return nil
+}
+
+func (v *View) shape(key string) (*shapes.Shape, error) {
+	if shape := v.loaded[key]; shape != nil {
+		return shape, nil
+	}
+	data, err := v.store.Get(shapeKey(key), nil)
+	if err != nil {
+		return nil, err
+	}
+	shape := new(shapes.Shape)
+	if data != nil {
+		if err := shape.UnmarshalBinary(data); err != nil {
+			return nil, fmt.Errorf("%w: %w", snapshot.ErrDamaged, err)
+		}
+	}
+	v.loaded[key] = shape
+	return shape, nil
+}
+
+// Infos lists every shape by tool, then project, then age.
+func (v *View) Infos() []Info {
+	infos := make([]Info, 0, len(v.directory))
+	for _, info := range v.directory {
+		infos = append(infos, *info)
+	}
+	slices.SortFunc(infos, func(a, b Info) int {
+		return cmp.Or(cmp.Compare(a.Tool, b.Tool), cmp.Compare(a.Project, b.Project), cmp.Compare(a.LastSeq, b.LastSeq))
+	})
+	return infos
+}
+
+// A Ref picks a shape: the one with Key, or without a Key the latest that was fed under the name Tool.
+type Ref struct {
+	Tool string `json:"tool"`
+	Key  string `json:"key,omitzero"`
+}
+
+// Find returns nil if there is no such shape.
+func (v *View) Find(ref Ref) (*Observed, error) {
+	info := v.directory[ref.Key]
+	if ref.Key == "" {
+		for _, candidate := range v.directory {
+			if candidate.Tool == ref.Tool && (info == nil || candidate.LastSeq > info.LastSeq) {
+				info = candidate
+			}
+		}
+	}
+	if info == nil {
+		return nil, nil
+	}
+	shape, err := v.shape(info.Key)
+	if err != nil {
+		return nil, err
+	}
+	return &Observed{Info: *info, Schema: shape.Schema(), Example: shape.Example()}, nil
+}
