@@ -74,12 +74,16 @@ func (d *Definition) argTemplates() []*template.Template {
 // A shell counts wherever it stands, so wrappers such as env and docker exec are covered.
 func shellScripts(argv []string) []string {
 	shells := make([]string, len(argv))
-	for i, arg := range argv {
-		switch shell := path.Base(arg); shell {
+	for i := 0; i < len(argv); i++ {
+		switch shell := path.Base(argv[i]); shell {
 		case "sh", "bash", "rbash", "zsh", "dash", "ash", "ksh", "mksh", "yash", "fish", "csh", "tcsh":
 			// The options count too: a script that starts with input may look like one.
-			for j := range throughScript(argv[i+1:]) {
+			n := throughScript(argv[i+1:])
+			for j := range n {
 				shells[i+1+j] = shell
+			}
+			if n > 0 {
+				i += n + 1 // past $0, which is often a shell's name
 			}
 		}
 	}

@@ -76,8 +76,32 @@ func (d *Document) syntaxError(data []byte, err error) {
 			return r == utf8.RuneError || unicode.IsControl(r) && !unicode.IsSpace(r)
 		}))
 		message += "; save the file as UTF-8 text"
+	case strings.HasSuffix(message, "expected key"), strings.HasSuffix(message, "'-' indicator"):
+		message += "; check the indentation and the quotes from this line on"
+	default:
+		message += likelyCause(data, line)
 	}
 	d.report(line, "invalid YAML: "+message)
+}
+
+// likelyCause looks at the line of a syntax error for what pasting leaves behind.
+func likelyCause(data []byte, line int) string {
+	for text := range strings.Lines(string(data)) {
+		if line--; line > 0 {
+			continue
+		}
+		switch {
+		case strings.HasPrefix(strings.TrimLeft(text, " "), "\t"):
+			return "; indent with spaces, not tabs"
+		case strings.HasPrefix(text, "```"):
+			return "; remove the Markdown fence"
+		}
+		break
+	}
+	if before, _, found := bytes.Cut(data, []byte(":\u00a0")); found {
+		return fmt.Sprintf("; line %d has a no-break space after a colon", 1+bytes.Count(before, []byte("\n")))
+	}
+	return ""
 }
 
 // countsFromZero picks the errors of yaml.v3's parser; those of its scanner count lines from one.
