@@ -65,7 +65,7 @@ func (d *Document) appendScalar(out []byte, node *yaml.Node) []byte {
 
 // jsonNumber respells a YAML 1.2 number only as far as JSON demands.
 func jsonNumber(text string) (string, bool) {
-	if text == "" || !strings.Contains("+-.0123456789", text[:1]) {
+	if text == "" || !strings.ContainsAny(text[:1], "+-.0123456789") {
 		return "", false
 	}
 	const maxRadixDigits = 1000 // changing the base takes more than linear time
