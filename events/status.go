@@ -14,6 +14,11 @@ const (
 	StatusUnknown   Status = "unknown"   // its process died; it may have had effects
 )
 
+// Statuses lists them all.
+func Statuses() []Status {
+	return []Status{StatusQueued, StatusRunning, StatusOK, StatusError, StatusRejected, StatusCancelled, StatusUnknown}
+}
+
 // Ended reports whether s is one of the five endings.
 func (s Status) Ended() bool {
 	switch s {

@@ -1,0 +1,103 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"graph/catalog"
+	"graph/catalog/config"
+	"graph/cmd/internal/host"
+	"graph/events"
+	"graph/executor"
+	"graph/executor/builtin"
+	"graph/executor/command"
+	"graph/projections"
+	"graph/projections/shapecache"
+)
+
+// A Runtime is a project with its log: all that it takes to make calls and to ask about them.
+type Runtime struct {
+	*Project
+	Host     *host.Client
+	Log      *events.Log
+	Queries  *projections.Client
+	Executor *executor.Executor
+}
+
+// Connect reaches the host, starting one if need be. warn is told of a log that is damaged or nearly full.
+func (p *Project) Connect(ctx context.Context, warn func(string)) (*Runtime, error) {
+	client, err := p.connectHost(ctx)
+	if err != nil {
+		return nil, err
+	}
+	r := &Runtime{Project: p, Host: client}
+	r.Log = events.Open(client.Conn, events.Options{Redactor: p.Redactor, Admit: client.Admission(p.Config.Log.MaxBytes, warn)})
+	r.Queries = projections.NewClient(client.Conn, r.Log)
+	var warned sync.Once
+	r.Queries.OnDamage = func(loss projections.Loss) {
+		warned.Do(func() { warn(loss.Reason + "; answers may be incomplete") })
+	}
+	r.Executor = &executor.Executor{
+		Catalog:     p.Catalog,
+		Log:         r.Log,
+		Definitions: &executor.Definitions{Project: p.Config.ProjectID, Log: r.Log, Queries: r.Queries},
+		Presence:    executor.NewPresence(client.Conn),
+		Runners: map[catalog.Kind]executor.Runner{
+			catalog.KindExec:    command.Runner{Dir: p.Env.Dir, Environ: p.Env.Environ},
+			catalog.KindReshape: builtin.ReshapeRunner{},
+			catalog.KindBuiltin: builtin.Runner{},
+		},
+	}
+	return r, nil
+}
+
+func (p *Project) connectHost(ctx context.Context) (*host.Client, error) {
+	switch {
+	case p.Config.Log.URL != "":
+		return nil, errors.New("this version of graph can't use an outside NATS server; unset GRAPH_NATS_URL and [log] url")
+	case p.Config.Storage == config.StorageMemory:
+		return host.InMemory(ctx)
+	default:
+		return host.Connect(ctx, host.Dir(p.Config.DataDir))
+	}
+}
+
+// Close hangs up.
+func (r *Runtime) Close() error {
+	r.Executor.Presence.Close()
+	return r.Host.Close()
+}
+
+// ListTools lists the catalog with its counts, and records how it has changed.
+func (r *Runtime) ListTools(ctx context.Context) ([]projections.Tool, []catalog.Skipped, error) {
+	listing := r.Catalog.List(ctx)
+	// A full or damaged log still lists its tools.
+	if err := r.Executor.Definitions.Sync(ctx, listing); err != nil && !errors.Is(err, events.ErrRefused) {
+		return nil, nil, err
+	}
+	tools, err := r.Queries.Describe(ctx, listing.Tools, projections.CountsOnly)
+	return tools, listing.Skipped, err
+}
+
+// DescribeTool returns one tool with its shape.
+func (r *Runtime) DescribeTool(ctx context.Context, name string) (projections.Tool, error) {
+	definition, err := r.Catalog.Lookup(ctx, name)
+	if err != nil {
+		return projections.Tool{}, err
+	}
+	tools, err := r.Queries.Describe(ctx, []*catalog.Definition{definition}, projections.WithShapes)
+	if err != nil {
+		return projections.Tool{}, err
+	}
+	return tools[0], nil
+}
+
+// ShapeRef picks the shape of the tool that is visible from here, else the latest one called under that name.
+func (r *Runtime) ShapeRef(ctx context.Context, name string) shapecache.Ref {
+	ref := shapecache.Ref{Tool: name}
+	if definition, err := r.Catalog.Lookup(ctx, name); err == nil {
+		ref.Key = definition.ShapeKey()
+	}
+	return ref
+}

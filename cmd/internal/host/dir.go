@@ -1,0 +1,97 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"graph/events"
+)
+
+// What graph keeps in a data directory. Anything else there is left alone.
+const (
+	formatFile    = "format"
+	storeDir      = "jetstream" // the name is nats-server's
+	snapshotsDir  = "snapshots"
+	witnessFile   = "witness.json"
+	hostLockFile  = "host.lock"  // held by the host for its life
+	startLockFile = "start.lock" // held by whoever is starting, stopping or replacing the host
+	hostSocket    = "host.sock"
+	hostLogFile   = "host.log"
+
+	lockPoll = 5 * time.Millisecond
+)
+
+// A Dir is the absolute path of a data directory.
+type Dir string
+
+func (d Dir) path(name string) string {
+	return filepath.Join(string(d), name)
+}
+
+// prepare makes the directory, private to this user. One of a newer format is refused untouched.
+func (d Dir) prepare() error {
+	stored, err := os.ReadFile(d.path(formatFile))
+	if text := strings.TrimSpace(string(stored)); err == nil && text != "" && text != strconv.Itoa(events.Format) {
+		return fmt.Errorf("the data directory %s has format %.20s, and this graph reads format %d; upgrade graph", d, text, events.Format)
+	}
+	if err := os.MkdirAll(string(d), 0o700); err != nil {
+		return fmt.Errorf("make the data directory: %w", err)
+	}
+	info, err := os.Stat(string(d))
+	if err != nil {
+		return err
+	}
+	if stat, ok := info.Sys().(*syscall.Stat_t); ok && int(stat.Uid) != os.Getuid() || info.Mode()&fs.ModeSticky != 0 {
+		return fmt.Errorf("the data directory %s is shared or belongs to another user; set GRAPH_DATA_DIR to one of your own", d)
+	}
+	if info.Mode().Perm() != 0o700 {
+		if err := os.Chmod(string(d), 0o700); err != nil {
+			return fmt.Errorf("make the data directory private: %w", err)
+		}
+	}
+	if len(stored) == 0 {
+		return os.WriteFile(d.path(formatFile), fmt.Appendln(nil, events.Format), 0o600)
+	}
+	return nil
+}
+
+// lock waits for the named lock until ctx ends.
+func (d Dir) lock(ctx context.Context, name string) (*flock.Flock, error) {
+	lock := flock.New(d.path(name))
+	if _, err := lock.TryLockContext(ctx, lockPoll); err != nil {
+		if errors.Is(err, context.DeadlineExceeded) {
+			err = errors.New("another graph process holds it and doesn't answer")
+		}
+		return nil, fmt.Errorf("lock %s: %w", d.path(name), err)
+	}
+	return lock, nil
+}
+
+// storedBytes adds up the store's message blocks, for when no host is there to ask.
+func (d Dir) storedBytes() (total int64) {
+	_ = filepath.WalkDir(d.path(storeDir), func(path string, entry fs.DirEntry, _ error) error {
+		if filepath.Ext(path) == ".blk" {
+			if info, err := entry.Info(); err == nil {
+				total += info.Size()
+			}
+		}
+		return nil
+	})
+	return total
+}
+
+func (d Dir) freeBytes() (int64, error) {
+	var stat syscall.Statfs_t
+	err := syscall.Statfs(string(d), &stat)
+	return int64(stat.Bavail) * int64(stat.Bsize), err //nolint:unconvert // the types differ between systems
+}

@@ -1,0 +1,117 @@
+// Package host is the one process of a data directory that embeds the NATS
+// server and runs the projections, and how other processes find or start it.
+package host
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"slices"
+	"sync"
+
+	"graph/cmd/internal/build"
+	"graph/events"
+	"graph/events/broker"
+	"graph/executor"
+	"graph/projections"
+)
+
+// A host is the server and all that runs beside it.
+type host struct {
+	dir       Dir // "" in memory
+	automatic bool
+	stamp     build.Stamp
+
+	server *broker.Server
+	conn   *broker.Conn
+	log    *events.Log
+	views  *projections.Service
+
+	// stopAsked is closed by `graph stop`, or by a successor.
+	stopAsked chan struct{}
+	stopOnce  sync.Once
+	cleanups  []func() error
+}
+
+// start opens the log in dir, whose host lock the caller holds, or in memory if dir is "".
+func start(ctx context.Context, dir Dir, automatic bool) (*host, error) {
+	h := &host{dir: dir, automatic: automatic, stamp: build.Current(), stopAsked: make(chan struct{})}
+	for _, step := range []func(context.Context) error{h.openLog, h.startViews, h.startReaper} {
+		if err := step(ctx); err != nil {
+			return nil, errors.Join(err, h.close())
+		}
+	}
+	return h, nil
+}
+
+func (h *host) openLog(ctx context.Context) (err error) {
+	root := string(h.dir)
+	if h.dir == "" {
+		// The server wants a directory even when it stores nothing. It is gone
+		// again before any call is made, so that not even a kill leaves it behind.
+		if root, err = os.MkdirTemp("", "graph"); err != nil {
+			return err
+		}
+		defer os.RemoveAll(root)
+	}
+	if h.server, err = broker.StartServer(root, slog.Default()); err != nil {
+		return err
+	}
+	h.onClose(h.server.Close)
+	if h.conn, err = broker.Connect(broker.Options{Dial: h.server.Dial}); err != nil {
+		return err
+	}
+	h.onClose(h.conn.Close)
+	h.log = events.Open(h.conn, events.Options{})
+	return events.Create(ctx, h.conn, events.Storage{Memory: h.dir == ""})
+}
+
+func (h *host) startViews(ctx context.Context) (err error) {
+	var files projections.Files
+	if h.dir != "" {
+		files = projections.Files{Snapshots: h.dir.path(snapshotsDir), Witness: h.dir.path(witnessFile)}
+	}
+	if h.views, err = projections.Start(ctx, h.log, files); err != nil {
+		return err
+	}
+	h.cleanups = append(h.cleanups, h.views.Close)
+	handlers := broker.NewHandlers(h.conn)
+	h.onClose(handlers.Close)
+	h.views.Serve(handlers)
+	statusMethod.Handle(handlers, h.status)
+	stopMethod.Handle(handlers, h.askStop)
+	return handlers.Ready()
+}
+
+func (h *host) startReaper(ctx context.Context) error {
+	reaper := &executor.Reaper{Conn: h.conn, Log: h.log, Views: h.views}
+	h.background(ctx, func(ctx context.Context) { reaper.Run(ctx, executor.PingInterval) })
+	return nil
+}
+
+// background runs work until the host closes.
+func (h *host) background(ctx context.Context, work func(context.Context)) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	var running sync.WaitGroup
+	running.Go(func() { work(ctx) })
+	h.onClose(func() {
+		cancel()
+		running.Wait()
+	})
+}
+
+func (h *host) onClose(cleanup func()) {
+	h.cleanups = append(h.cleanups, func() error {
+		cleanup()
+		return nil
+	})
+}
+
+// close stops the parts in the reverse of the order in which they started.
+func (h *host) close() (err error) {
+	for _, cleanup := range slices.Backward(h.cleanups) {
+		err = errors.Join(err, cleanup())
+	}
+	return err
+}

@@ -1,0 +1,119 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+const (
+	// IdleExit is how long an automatic host stays with no client and no running call.
+	IdleExit = 5 * time.Minute
+
+	watchInterval = 500 * time.Millisecond
+)
+
+// Options configure [Serve].
+type Options struct {
+	Dir Dir
+	// IdleExit, if set, makes the host an automatic one: it exits when it has
+	// been idle so long, and gives way to `graph serve` and to newer binaries.
+	IdleExit time.Duration
+	// Ready is called once clients can connect.
+	Ready func()
+}
+
+// Serve is the host of a data directory until ctx ends or it is asked to stop.
+func Serve(ctx context.Context, options Options) error {
+	if err := options.Dir.prepare(); err != nil {
+		return err
+	}
+	var s serving
+	defer s.close()
+	open := func(ctx context.Context) error { return s.open(ctx, options) }
+	var err error
+	if options.IdleExit > 0 {
+		err = open(ctx) // its starter holds the start lock
+	} else {
+		err = options.Dir.withStartLock(ctx, func(ctx context.Context) error {
+			if running, gone, err := options.Dir.stopHost(ctx, stopRequest{OnlyAutomatic: true}); err != nil {
+				return err
+			} else if !gone {
+				return fmt.Errorf("graph serve is already running for %s, as process %d", options.Dir, running.PID)
+			}
+			return open(ctx)
+		})
+	}
+	if err != nil {
+		return err
+	}
+	options.Ready()
+	return s.wait(ctx, options.IdleExit)
+}
+
+// serving is a host with the lock and the socket of its directory.
+type serving struct {
+	lock *flock.Flock
+	host *host
+	door *door
+}
+
+func (s *serving) open(ctx context.Context, options Options) (err error) {
+	waiting, cancel := context.WithTimeout(ctx, handoverWait)
+	defer cancel()
+	if s.lock, err = options.Dir.lock(waiting, hostLockFile); err != nil {
+		return err
+	}
+	if s.host, err = start(ctx, options.Dir, options.IdleExit > 0); err != nil {
+		return err
+	}
+	s.door, err = openDoor(options.Dir, hostSocket, s.host.server.Attach)
+	return err
+}
+
+func (s *serving) close() {
+	if s.door != nil {
+		s.door.close()
+	}
+	if s.host != nil {
+		if err := s.host.close(); err != nil {
+			slog.Warn("the host did not close cleanly", "error", err)
+		}
+	}
+	if s.lock != nil {
+		s.lock.Close()
+	}
+}
+
+var errDirectoryGone = errors.New("the data directory was removed or replaced")
+
+func (s *serving) wait(ctx context.Context, idleExit time.Duration) error {
+	locked, err := s.lock.Stat()
+	if err != nil {
+		return err
+	}
+	ticker := time.NewTicker(watchInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-s.host.stopAsked:
+			return nil
+		case <-ticker.C:
+		}
+		if present, err := os.Stat(s.lock.Path()); err != nil || !os.SameFile(locked, present) {
+			return errDirectoryGone
+		}
+		if idleExit > 0 && s.door.idleFor() >= idleExit {
+			if summary, err := s.host.views.Summary(ctx); err != nil || summary.OpenCalls == 0 {
+				return nil //nolint:nilerr // a host that can't tell is of no use to stay
+			}
+		}
+	}
+}

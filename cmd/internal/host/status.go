@@ -1,0 +1,70 @@
+package host
+
+import (
+	"context"
+	"os"
+
+	"graph/cmd/internal/build"
+	"graph/events/broker"
+	"graph/projections"
+)
+
+// Binaries of different versions talk through these two, so their fields are only ever added to.
+const (
+	statusMethod broker.Method[struct{}, Status]      = "graph.host.status"
+	stopMethod   broker.Method[stopRequest, Identity] = "graph.host.stop"
+)
+
+// An Identity says which process a host is.
+type Identity struct {
+	PID       int         `json:"pid"`
+	Automatic bool        `json:"automatic"`
+	Build     build.Stamp `json:"build"`
+}
+
+// Status is the state of a data directory and its host.
+type Status struct {
+	// Host is nil if none is running. Of the Summary, only Events is then known.
+	Host *Identity `json:"host"`
+	projections.Summary
+	Bytes int64 `json:"bytes"`
+	// FreeBytes is the room left on the disk, or nil if the log is not on one.
+	FreeBytes *int64 `json:"free_bytes"`
+}
+
+func (h *host) identity() Identity {
+	return Identity{PID: os.Getpid(), Automatic: h.automatic, Build: h.stamp}
+}
+
+func (h *host) status(ctx context.Context, _ struct{}) (status Status, err error) {
+	status.Host = new(h.identity())
+	if status.Summary, err = h.views.Summary(ctx); err != nil {
+		return status, err
+	}
+	if h.dir != "" {
+		free, err := h.dir.freeBytes()
+		if err != nil {
+			return status, err
+		}
+		status.FreeBytes = &free
+	}
+	status.Bytes, err = h.log.Size(ctx)
+	return status, err
+}
+
+// ReadStatus never starts a host.
+func ReadStatus(ctx context.Context, dir Dir) (Status, error) {
+	conn, err := dir.connectIfUp()
+	if err != nil {
+		return Status{}, err
+	}
+	if conn != nil {
+		defer conn.Close()
+		status, err := statusMethod.CallOnce(ctx, conn, struct{}{})
+		if err == nil || dir.isUp() {
+			return status, err
+		}
+	}
+	mark, err := projections.ReadWitness(dir.path(witnessFile))
+	return Status{Summary: projections.Summary{Events: mark.Seq}, Bytes: dir.storedBytes()}, err
+}

@@ -1,0 +1,114 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"syscall"
+	"time"
+
+	"graph/cmd/internal/build"
+	"graph/events/broker"
+)
+
+const (
+	// handoverWait bounds the wait for a host to start or to finish stopping.
+	handoverWait = time.Minute
+	exitPolls    = 10
+)
+
+// A stopRequest with no field set stops any host.
+type stopRequest struct {
+	OnlyAutomatic bool `json:"only_automatic"`
+	// OnlyOlderThan spares a host that another newer binary has just started.
+	OnlyOlderThan *build.Stamp `json:"only_older_than"`
+}
+
+func (r stopRequest) appliesTo(host Identity) bool {
+	return (host.Automatic || !r.OnlyAutomatic) && (r.OnlyOlderThan == nil || r.OnlyOlderThan.NewerThan(host.Build))
+}
+
+// stopDelay lets the answer get out before the socket closes.
+const stopDelay = 20 * time.Millisecond
+
+func (h *host) askStop(_ context.Context, request stopRequest) (Identity, error) {
+	if request.appliesTo(h.identity()) {
+		time.AfterFunc(stopDelay, func() { h.stopOnce.Do(func() { close(h.stopAsked) }) })
+	}
+	return h.identity(), nil
+}
+
+// Stop returns once the host has exited, with its process id, or 0 if none was running.
+func Stop(ctx context.Context, dir Dir) (pid int, err error) {
+	if _, err := os.Stat(dir.path(hostLockFile)); errors.Is(err, fs.ErrNotExist) {
+		return 0, nil
+	}
+	err = dir.withStartLock(ctx, func(ctx context.Context) error {
+		stopped, _, err := dir.stopHost(ctx, stopRequest{})
+		pid = stopped.PID
+		return err
+	})
+	// The lock goes a moment before the process does. One that its parent doesn't reap stays visible, hence the bound.
+	for range exitPolls {
+		if pid == 0 || syscall.Kill(pid, 0) != nil {
+			break
+		}
+		time.Sleep(lockPoll)
+	}
+	return pid, err
+}
+
+// withStartLock keeps everybody else from starting a host while change runs.
+func (d Dir) withStartLock(ctx context.Context, change func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, handoverWait)
+	defer cancel()
+	lock, err := d.lock(ctx, startLockFile)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	return change(ctx)
+}
+
+// stopHost needs the start lock. It reports whether the directory is now without a host.
+func (d Dir) stopHost(ctx context.Context, request stopRequest) (host Identity, gone bool, err error) {
+	conn, err := d.connectIfUp()
+	if conn != nil {
+		host, err = stopMethod.CallOnce(ctx, conn, request)
+		conn.Close()
+		if err == nil && !request.appliesTo(host) {
+			return host, false, nil
+		}
+	}
+	if err != nil && d.isUp() {
+		return host, false, fmt.Errorf("stop the host: %w", err)
+	}
+	lock, err := d.lock(ctx, hostLockFile)
+	if err != nil {
+		return host, false, err
+	}
+	return host, true, lock.Close()
+}
+
+func (d Dir) isUp() bool {
+	conn, err := d.dial(hostSocket)
+	if err == nil {
+		conn.Close()
+	}
+	return !nobodyListens(err)
+}
+
+func nobodyListens(err error) bool {
+	return errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+}
+
+// connectIfUp returns nil if there is no host.
+func (d Dir) connectIfUp() (*broker.Conn, error) {
+	conn, err := broker.Connect(d.brokerOptions())
+	if err != nil && !d.isUp() {
+		return nil, nil
+	}
+	return conn, err
+}
