@@ -1,0 +1,51 @@
+package builtin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"graph/catalog"
+	"graph/catalog/template"
+	"graph/executor"
+	"graph/shapes/jsonvalue"
+)
+
+// ReshapeRunner runs tool files of kind reshape.
+type ReshapeRunner struct{}
+
+// Run implements [executor.Runner].
+func (ReshapeRunner) Run(ctx context.Context, tool *catalog.Definition, call executor.Call, _ executor.Invoker) executor.Result {
+	if tool.Reshape.CallerShape {
+		return resultOf(callerShape(ctx, call.Input))
+	}
+	return resultOf(renderShape(tool.Reshape.Shape, call.Input))
+}
+
+func renderShape(shape, input jsontext.Value) (jsontext.Value, error) {
+	tree, err := template.ParseTree(shape)
+	if err != nil {
+		return nil, fmt.Errorf("shape: %w", err)
+	}
+	decoded, err := jsonvalue.Decode(input)
+	if err != nil {
+		return nil, fmt.Errorf("read input: %w", err)
+	}
+	return tree.Render(template.Roots{"input": decoded})
+}
+
+// callerShape returns the input's shape unrendered: it may hold data that only looks like a template.
+func callerShape(_ context.Context, input jsontext.Value) (jsontext.Value, error) {
+	var args struct {
+		Shape jsontext.Value `json:"shape"`
+	}
+	if err := jsonvalue.Unmarshal(input, &args); err != nil {
+		return nil, fmt.Errorf("read input: %w", err)
+	}
+	if args.Shape == nil {
+		return nil, errors.New(`the input has no "shape" to return`)
+	}
+	return jsonvalue.Parse(args.Shape)
+}
