@@ -97,7 +97,7 @@ func compileGuarded(query *gojq.Query) (*gojq.Code, error) {
 		gojq.WithFunction("_indexable", 1, 1, indexable))
 }
 
-// guardOperators rewrites the operators in a syntax tree, which can't be shadowed, into calls.
+// guardOperators puts guards on the operators of a syntax tree, since those can't be shadowed.
 func guardOperators(node reflect.Value) {
 	switch node.Kind() {
 	case reflect.Slice:
@@ -105,8 +105,8 @@ func guardOperators(node reflect.Value) {
 			guardOperators(node.Index(i))
 		}
 	case reflect.Struct:
-		for i := range node.NumField() {
-			guardOperators(node.Field(i))
+		for _, field := range node.Fields() {
+			guardOperators(field)
 		}
 	case reflect.Pointer:
 		if node.IsNil() {
