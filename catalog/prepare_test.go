@@ -38,7 +38,7 @@ func TestABrokenSchemaStillKeepsItsSecrets(t *testing.T) {
 func TestCheckOutput(t *testing.T) {
 	result := []byte(`{"tries":"x"}`)
 	got := (&catalog.Definition{OutputSchema: []byte(login)}).CheckOutput(result)
-	if want := []schema.Violation{{Keyword: "required"}, {Path: "/tries", Keyword: "type"}}; !slices.Equal(got, want) {
+	if want := []schema.Violation{{Keyword: "required"}, {Path: "tries", Keyword: "type"}}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 	if got := (&catalog.Definition{}).CheckOutput(result); got != nil {

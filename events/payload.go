@@ -11,13 +11,13 @@ import (
 	"time"
 
 	"github.com/klauspost/compress/zstd"
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"graph/shapes/jsonvalue"
 )
 
 const (
+	chunkSubjects     = "$O." + payloadBucket + ".C."
 	payloadChunkBytes = 512 << 10
 	payloadTimeout    = 15 * time.Second
 	// Redaction can lengthen a payload, and a failure wraps the output that it reports.
@@ -26,7 +26,7 @@ const (
 
 var (
 	compressor = sync.OnceValue(func() *zstd.Encoder {
-		encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest)) // fails only on bad options
+		encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithAllLitEntropyCompression(true)) // fails only on bad options
 		return encoder
 	})
 	decompressor = sync.OnceValue(func() *zstd.Decoder {
@@ -80,29 +80,45 @@ func (l *Log) LoadPayload(ctx context.Context, record *Record) error {
 
 func (l *Log) fetchPayload(ctx context.Context, name string) ([]byte, error) {
 	var compressed []byte
-	err := l.conn.Do(ctx, func(attempt context.Context) error {
-		timed, cancel := context.WithTimeout(attempt, payloadTimeout)
-		defer cancel()
-		store, err := l.objectStore(timed)
-		if err != nil {
-			return err
-		}
-		compressed, err = store.GetBytes(timed, name)
-		if err == nil || attempt.Err() != nil || errors.Is(err, nats.ErrNoResponders) {
-			return err
-		}
-		// The server skips a chunk that it can't read, so a lost last chunk shows as a wait with no end.
-		if _, probe := store.Status(attempt); probe != nil {
-			return probe
-		}
-		return fmt.Errorf("%w: payload %s can't be read (%s)", ErrDamaged, name, err.Error())
+	err := l.conn.Do(ctx, func(ctx context.Context) (err error) {
+		compressed, err = l.readChunks(ctx, name)
+		return err
 	})
-	if err != nil {
+	if errors.Is(err, jetstream.ErrObjectNotFound) || errors.Is(err, jetstream.ErrMsgNotFound) || errors.Is(err, jetstream.ErrBadObjectMeta) {
+		return nil, fmt.Errorf("%w: payload %.64s is lost", ErrDamaged, name)
+	} else if err != nil {
 		return nil, err
 	}
 	payload, err := decompressor().DecodeAll(compressed, nil)
 	if sum := sha256.Sum256(payload); err != nil || hex.EncodeToString(sum[:]) != name {
-		return nil, fmt.Errorf("%w: payload %s was altered", ErrDamaged, name)
+		return nil, fmt.Errorf("%w: payload %.64s was altered", ErrDamaged, name)
 	}
 	return payload, nil
+}
+
+// readChunks asks for an object's chunks one by one. The object store's own Get
+// waits for ever for a chunk that the server has lost, and a timeout can't tell that from a slow server.
+func (l *Log) readChunks(ctx context.Context, name string) ([]byte, error) {
+	store, err := l.objectStore(ctx)
+	if err != nil {
+		return nil, err
+	}
+	info, err := store.GetInfo(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	stream, err := l.conn.JetStream.Stream(ctx, payloadStream)
+	if err != nil {
+		return nil, err
+	}
+	object := make([]byte, 0, min(info.Size, maxPayloadBytes))
+	var last uint64
+	for range info.Chunks {
+		chunk, err := stream.GetMsg(ctx, last+1, jetstream.WithGetMsgSubject(chunkSubjects+info.NUID))
+		if err != nil {
+			return nil, err
+		}
+		object, last = append(object, chunk.Data...), chunk.Sequence
+	}
+	return object, nil
 }

@@ -46,7 +46,7 @@ func (e *Error) Error() string { return at(e.Path, e.Message) }
 
 // A Violation is a broken rule. It never holds the value that broke it.
 type Violation struct {
-	Path    string `json:"path"` // a JSON Pointer
+	Path    string `json:"path"` // dotted, as in a template
 	Keyword string `json:"keyword"`
 }
 
@@ -109,11 +109,7 @@ func (s *Schema) Problems(tree any) []string {
 func (s *Schema) Violations(tree any) []Violation {
 	var violations []Violation
 	for _, f := range s.check(tree) {
-		var path jsontext.Pointer
-		for _, token := range f.path {
-			path = path.AppendToken(token)
-		}
-		if v := (Violation{string(path), f.keyword}); !slices.Contains(violations, v) {
+		if v := (Violation{strings.Join(f.path, "."), f.keyword}); !slices.Contains(violations, v) {
 			violations = append(violations, v)
 		}
 		if len(violations) == MaxProblems {

@@ -1,0 +1,54 @@
+package executor_test
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"testing"
+	"time"
+
+	"graph/events"
+	"graph/events/logtest"
+	"graph/executor"
+)
+
+func TestOnlyCallsThatNobodyAnswersForEndUnknown(t *testing.T) {
+	f := newFixture(t, tool("test__slow"))
+	ctx, cancel := context.WithCancel(t.Context())
+	var reaping sync.WaitGroup
+	defer reaping.Wait()
+	defer cancel()
+
+	dead, abandoned, forged := logtest.Request("test__slow", "{}"), logtest.Request("test__slow", "{}"), logtest.Request("test__slow", "{}")
+	dead.Request.Process, abandoned.Request.Process, forged.Request.Process = events.NewID().String(), f.Presence.ID(), "a b.>"
+	orphans := map[events.ID]bool{dead.ID: true, abandoned.ID: true, forged.ID: true}
+	f.script["test__slow"] = func(context.Context, executor.Call, executor.Invoker) executor.Result {
+		f.Append(dead, abandoned, forged)
+		reaping.Go(func() {
+			(&executor.Reaper{Conn: f.Conn, Log: f.Fixture.Log, Views: f.views}).Run(ctx, 20*time.Millisecond)
+		})
+		reaped := errors.New("all reaped")
+		err := f.Fixture.Log.Read(ctx, events.Position{}, events.Follow, func(m *events.Message) error {
+			for _, record := range m.Records {
+				if record.Ending == nil {
+					continue
+				}
+				if !orphans[record.Ending.Call] || record.Ending.Status != events.StatusUnknown {
+					t.Errorf("the reaper wrote %s", record.Line)
+				}
+				if delete(orphans, record.Ending.Call); len(orphans) == 0 {
+					return reaped
+				}
+			}
+			return nil
+		})
+		if !errors.Is(err, reaped) {
+			t.Error(err)
+		}
+		return executor.OK([]byte("{}"))
+	}
+	outcome := f.invoke(executor.Call{Tool: "test__slow"})
+	if call, err := f.Definitions.Queries.Call(t.Context(), outcome.ID); err != nil || call.Status != events.StatusOK {
+		t.Errorf("the slow call is %s, %v", call.Status, err)
+	}
+}
