@@ -237,30 +237,6 @@ func (s *state) readAt(ctx context.Context, message uint64, query func(*Views) e
 	}
 }
 
-// Replay folds the whole log afresh while the old views go on answering, then puts the new ones in their place.
-func (s *Service) Replay(ctx context.Context) (Progress, error) {
-	extent, err := s.log.Extent(ctx)
-	if err != nil {
-		return Progress{}, err
-	}
-	next, err := s.fresh(ctx)
-	if err != nil {
-		return Progress{}, err
-	}
-	next.watch = func(message *events.Message) {
-		broker.ReportProgress(ctx, broker.Progress{Done: message.End.Message, Total: extent.LastMessage})
-	}
-	if err := next.fold(ctx, extent.LastMessage); err != nil {
-		return Progress{}, errors.Join(err, next.store.Discard())
-	}
-	next.watch = nil
-	next.save()
-	progress := next.views.Progress
-	s.swapping.Lock()
-	defer s.swapping.Unlock()
-	return progress, s.swapLocked(next)
-}
-
 // Summary is the state of the log, as the views know it.
 type Summary struct {
 	Events     uint64 `json:"events"`
