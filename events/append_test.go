@@ -95,7 +95,11 @@ func largePayload() string {
 func TestALargePayloadIsStoredOnceAndReadWhole(t *testing.T) {
 	f := logtest.New(t)
 	payload := largePayload()
-	f.Append(logtest.Request("user__x", payload))
+	var writers sync.WaitGroup
+	for range 4 {
+		writers.Go(func() { f.Append(logtest.Request("user__x", payload)) })
+	}
+	writers.Wait()
 	once, _ := f.Log.Size(t.Context())
 	f.Append(logtest.Request("user__x", payload))
 	twice, _ := f.Log.Size(t.Context())

@@ -95,6 +95,11 @@ func (l *Log) NewSecrets() *redact.Scope {
 	return l.options.Redactor.NewScope()
 }
 
+// Reconnects counts the times that the connection has been made anew, perhaps to another log.
+func (l *Log) Reconnects() uint64 {
+	return l.conn.NATS.Stats().Reconnects
+}
+
 // Extent is how far the stream reaches.
 type Extent struct {
 	LastMessage uint64

@@ -1,14 +1,14 @@
 package events
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
+	"encoding/base64"
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
-	"time"
 
 	"github.com/klauspost/compress/zstd"
 	"github.com/nats-io/nats.go/jetstream"
@@ -18,8 +18,8 @@ import (
 
 const (
 	chunkSubjects     = "$O." + payloadBucket + ".C."
+	infoSubjects      = "$O." + payloadBucket + ".M."
 	payloadChunkBytes = 512 << 10
-	payloadTimeout    = 15 * time.Second
 	// Redaction can lengthen a payload, and a failure wraps the output that it reports.
 	maxPayloadBytes = 16 * jsonvalue.MaxBytes
 )
@@ -35,27 +35,18 @@ var (
 	})
 )
 
-// StorePayload puts payload into the object store under its SHA-256 in hex.
+// StorePayload puts payload into the object store under its SHA-256 in hex, unless it is there.
 func (l *Log) StorePayload(ctx context.Context, name string, payload []byte) error {
-	var compressed []byte
+	compress := sync.OnceValue(func() []byte { return compressor().EncodeAll(payload, nil) })
 	err := l.conn.Do(ctx, func(ctx context.Context) error {
-		ctx, cancel := context.WithTimeout(ctx, payloadTimeout)
-		defer cancel()
 		store, err := l.objectStore(ctx)
 		if err != nil {
 			return err
 		}
-		if compressed == nil {
-			// A second put would purge the chunks from under the first one's
-			// readers. But after a put of ours broke off, what exists may be partial.
-			if _, err := store.GetInfo(ctx, name); !errors.Is(err, jetstream.ErrObjectNotFound) {
-				return err
-			}
-			compressed = compressor().EncodeAll(payload, nil)
+		if _, err := store.GetInfo(ctx, name); !errors.Is(err, jetstream.ErrObjectNotFound) {
+			return err
 		}
-		meta := jetstream.ObjectMeta{Name: name, Opts: &jetstream.ObjectMetaOptions{ChunkSize: payloadChunkBytes}}
-		_, err = store.Put(ctx, meta, bytes.NewReader(compressed))
-		return err
+		return l.putOnce(ctx, name, compress())
 	})
 	if err != nil {
 		return fmt.Errorf("store a payload of %d bytes: %w", len(payload), err)
@@ -63,18 +54,39 @@ func (l *Log) StorePayload(ctx context.Context, name string, payload []byte) err
 	return nil
 }
 
+// putOnce writes an object in the store's own layout. The store's Put would let the
+// second of two writers replace the first one's chunks from under its readers, and
+// would name an object before its chunks were confirmed.
+func (l *Log) putOnce(ctx context.Context, name string, object []byte) error {
+	digest := sha256.New()
+	digest.Write(object)
+	info := jetstream.ObjectInfo{
+		ObjectMeta: jetstream.ObjectMeta{Name: name}, Bucket: payloadBucket, NUID: NewID().String(),
+		Size: uint64(len(object)), Digest: jetstream.GetObjectDigestValue(digest),
+	}
+	for chunk := range slices.Chunk(object, payloadChunkBytes) {
+		if _, err := l.conn.JetStream.Publish(ctx, chunkSubjects+info.NUID, chunk); err != nil {
+			return err
+		}
+		info.Chunks++
+	}
+	_, err := l.conn.JetStream.Publish(ctx, infoSubjects+base64.URLEncoding.EncodeToString([]byte(name)),
+		jsonvalue.MustMarshal(info), jetstream.WithExpectLastSequencePerSubject(0))
+	if refused, ok := errors.AsType[*jetstream.APIError](err); !ok || refused.ErrorCode != jetstream.JSErrCodeStreamWrongLastSequence {
+		return err
+	}
+	if stream, err := l.conn.JetStream.Stream(ctx, payloadStream); err == nil {
+		_ = stream.Purge(ctx, jetstream.WithPurgeSubject(chunkSubjects+info.NUID)) // left behind, the loser's chunks only take room
+	}
+	return nil
+}
+
 // LoadPayload fills in the record's Payload if it is in the object store.
 // One that is missing or altered is [ErrDamaged].
-func (l *Log) LoadPayload(ctx context.Context, record *Record) error {
-	if record.Object == "" || record.Payload != nil {
-		return nil
+func (l *Log) LoadPayload(ctx context.Context, record *Record) (err error) {
+	if record.Object != "" && record.Payload == nil {
+		record.Payload, err = l.fetchPayload(ctx, record.Object)
 	}
-	payload, err := l.fetchPayload(ctx, record.Object)
-	if errors.Is(err, ErrDamaged) {
-		// Two writers of one new payload can overlap, and the second replaces the chunks being read.
-		payload, err = l.fetchPayload(ctx, record.Object)
-	}
-	record.Payload = payload
 	return err
 }
 

@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 
 	"graph/catalog"
 	"graph/events"
+	"graph/projections"
 	"graph/shapes/jsonvalue"
 )
 
@@ -23,6 +25,7 @@ type Executor struct {
 	Catalog     *catalog.Catalog
 	Runners     map[catalog.Kind]Runner
 	Log         *events.Log
+	Queries     *projections.Client
 	Definitions *Definitions
 	Presence    *Presence
 }
@@ -49,28 +52,46 @@ func (e *Executor) Invoke(ctx context.Context, call Call) (Outcome, error) {
 		}
 		return outcome, nil
 	}
+	reconnects := e.Log.Reconnects()
 	if err := e.open(ctx, checked.tool, request); err != nil {
 		return Outcome{}, err
 	}
 
-	person := call.Scope.Person
 	call.Input = checked.Input
-	if person.Started != nil {
-		shown := call
-		shown.Input, _ = call.Scope.Secrets.JSON(call.Input, checked.Secret)
-		person.Started(shown)
-	}
+	announce(call, checked)
 	started := time.Now()
 	outcome.Result = e.run(ctx, checked.tool, call)
 	outcome.Duration = time.Since(started)
-	err := e.Log.Append(context.WithoutCancel(ctx), ending(call, outcome))
-	if person.Finished != nil {
-		person.Finished(call, outcome)
+	err := e.close(context.WithoutCancel(ctx), ending(call, outcome), reconnects)
+	if finished := call.Scope.Person.Finished; finished != nil {
+		finished(call, outcome)
+	}
+	return outcome, err
+}
+
+// announce tells the person of a call, and learns the secrets among its defaults, which its request lacks.
+func announce(call Call, c checked) {
+	started := call.Scope.Person.Started
+	if started != nil || !bytes.Equal(c.Input, c.sent) {
+		call.Input, _ = call.Scope.Secrets.JSON(c.Input, c.Secret)
+	}
+	if started != nil {
+		started(call)
+	}
+}
+
+// close records an ending. After a reconnect the log may be a new one, in which the ending closes nothing.
+func (e *Executor) close(ctx context.Context, ending events.Draft, reconnectsAtRequest uint64) error {
+	err := e.Log.Append(ctx, ending)
+	if err == nil && e.Log.Reconnects() != reconnectsAtRequest {
+		if _, lost := e.Queries.Row(ctx, ending.Ending.Call); errors.Is(lost, projections.ErrNoSuchCall) {
+			err = errors.New("the log that held its request is gone")
+		}
 	}
 	if err != nil {
-		return outcome, fmt.Errorf("%w: %w", ErrUnrecorded, err)
+		return fmt.Errorf("%w: %w", ErrUnrecorded, err)
 	}
-	return outcome, nil
+	return nil
 }
 
 // checked is a call after every step that comes before its record.
@@ -125,13 +146,16 @@ func (e *Executor) request(call Call, c checked) events.Draft {
 	request := &events.Request{
 		Tool: call.Tool, Origin: call.Scope.Origin, Process: e.Presence.ID(), Parent: call.Scope.Parent, Step: call.Step,
 	}
+	draft := events.Draft{Event: events.Event{ID: call.ID, Kind: events.CallRequested, Request: request}, Payload: c.sent}
 	if c.tool != nil {
-		request.Binding = bindingOf(c.tool)
+		request.Binding, draft.Secrets, draft.Marked = bindingOf(c.tool), call.Scope.Secrets, c.Secret
+	} else if c.sent != nil {
+		// With no schema to say which inputs are secret, any may be. But most are
+		// not, so the calls that follow must not learn them as secrets.
+		draft.Payload, _ = call.Scope.Secrets.JSON(c.sent, nil)
+		draft.Marked = []string{""}
 	}
-	return events.Draft{
-		Event:   events.Event{ID: call.ID, Kind: events.CallRequested, Request: request},
-		Payload: c.sent, Secrets: call.Scope.Secrets, Marked: c.Secret,
-	}
+	return draft
 }
 
 func bindingOf(tool *catalog.Definition) events.Binding {

@@ -143,3 +143,22 @@ func TestDefinitionsAreRecordedWhenTheyDiffer(t *testing.T) {
 		t.Errorf("got %v", got)
 	}
 }
+
+func TestSecretsThatOnlyASchemaKnowsStayOut(t *testing.T) {
+	login := tool("test__login")
+	login.InputSchema = []byte(`{"properties":{"pin":{"writeOnly":true,"default":"the-default-pin"}}}`)
+	f := newFixture(t, login)
+	scope := executor.Scope{Secrets: f.Fixture.Log.NewSecrets()}
+	f.invoke(executor.Call{Tool: "test__login"})
+	f.invoke(executor.Call{Tool: "test__logni", Input: []byte(`{"pin":"the-typed-pin","user":"an ordinary name"}`), Scope: scope})
+	f.invoke(executor.Call{Tool: "test__login", Input: []byte(`{"user":"an ordinary name"}`), Scope: scope})
+	for _, record := range f.Records() {
+		if line := string(record.Line); strings.Contains(line, "the-default-pin") || strings.Contains(line, "the-typed-pin") {
+			t.Errorf("a secret is in %s", line)
+		}
+	}
+	requests := f.records(events.CallRequested)
+	if got := string(requests[1].Payload) + string(requests[2].Payload); got != `{"pin":"[redacted]","user":"[redacted]"}{"user":"an ordinary name"}` {
+		t.Errorf("recorded %s", got)
+	}
+}

@@ -59,8 +59,8 @@ func newFixture(t *testing.T, tools ...*catalog.Definition) *fixture {
 }
 
 func (f *fixture) useLog(log *events.Log) {
-	f.Executor.Log = log
-	f.Definitions = &executor.Definitions{Project: "p", Log: log, Queries: projections.NewClient(f.Conn, log)}
+	f.Executor.Log, f.Queries = log, projections.NewClient(f.Conn, log)
+	f.Definitions = &executor.Definitions{Project: "p", Log: log, Queries: f.Queries}
 }
 
 func (f *fixture) invoke(call executor.Call) executor.Outcome {

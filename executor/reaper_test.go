@@ -48,7 +48,7 @@ func TestOnlyCallsThatNobodyAnswersForEndUnknown(t *testing.T) {
 		return executor.OK([]byte("{}"))
 	}
 	outcome := f.invoke(executor.Call{Tool: "test__slow"})
-	if call, err := f.Definitions.Queries.Call(t.Context(), outcome.ID); err != nil || call.Status != events.StatusOK {
+	if call, err := f.Queries.Call(t.Context(), outcome.ID); err != nil || call.Status != events.StatusOK {
 		t.Errorf("the slow call is %s, %v", call.Status, err)
 	}
 }

@@ -66,16 +66,25 @@ func (c *Client) Calls(ctx context.Context, page callindex.Page) iter.Seq2[calli
 	}
 }
 
+// Row returns one call as a listing has it.
+func (c *Client) Row(ctx context.Context, id events.ID) (callindex.Row, error) {
+	row, err := callQuery.ask(ctx, c, id)
+	if err != nil {
+		return callindex.Row{}, err
+	}
+	if row == nil {
+		return callindex.Row{}, fmt.Errorf("%w: %s", ErrNoSuchCall, id)
+	}
+	return *row, nil
+}
+
 // Call returns one call with its whole input and result.
 func (c *Client) Call(ctx context.Context, id events.ID) (callindex.Call, error) {
-	row, err := callQuery.ask(ctx, c, id)
+	row, err := c.Row(ctx, id)
 	if err != nil {
 		return callindex.Call{}, err
 	}
-	if row == nil {
-		return callindex.Call{}, fmt.Errorf("%w: %s", ErrNoSuchCall, id)
-	}
-	return c.Whole(ctx, *row)
+	return c.Whole(ctx, row)
 }
 
 // Whole reads from the log what a listing leaves out.

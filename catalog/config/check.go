@@ -135,7 +135,17 @@ func isInert(path keyPath, t table, key string) bool {
 			return true
 		}
 	}
-	return slices.Contains([]string{"telemetry", "workbench", "history_limit", "always_loaded", "context_window"}, key)
+	if slices.Contains([]string{"telemetry", "workbench", "history_limit", "always_loaded", "context_window"}, key) {
+		return true
+	}
+	section := ""
+	if len(path) > 0 {
+		section = path[0]
+	}
+	return slices.Contains([]string{
+		".graph", ".packs", "models.dimensions", "providers.region", "providers.profile",
+		"pricing.tiers", "pricing.source", "storage.files", "mcp.files",
+	}, section+"."+key)
 }
 
 // value returns the value to keep.

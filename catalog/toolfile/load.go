@@ -156,7 +156,7 @@ func keysOf(kind catalog.Kind) []string {
 }
 
 func (r reader) inputSchema() jsontext.Value {
-	if node := r.keys.Get("input_schema"); node != nil {
+	if node := r.keys.Get("input_schema"); node != nil && node.Value != "true" { // the schema that allows anything
 		if _, ok := r.doc.Mapping(node, "input_schema"); ok {
 			return r.doc.JSON(node)
 		}
@@ -207,9 +207,9 @@ func (r reader) reshape() *catalog.Reshape {
 	switch {
 	case shape == nil && !reshape.CallerShape:
 		r.doc.Errorf(r.keys.Node, "a reshape tool needs shape, or caller_shape: true")
-	case shape != nil && reshape.CallerShape:
-		r.doc.Errorf(shape, "shape would never be used with caller_shape: true; remove one of them")
-	case shape != nil:
+	case reshape.CallerShape:
+		reshape.Shape = nil
+	default:
 		r.checkTemplates(shape)
 	}
 	return reshape

@@ -41,6 +41,7 @@ func (p *Project) Connect(ctx context.Context, warn func(string)) (*Runtime, err
 	r.Executor = &executor.Executor{
 		Catalog:     p.Catalog,
 		Log:         r.Log,
+		Queries:     r.Queries,
 		Definitions: &executor.Definitions{Project: p.Config.ProjectID, Log: r.Log, Queries: r.Queries},
 		Presence:    executor.NewPresence(client.Conn),
 		Runners: map[catalog.Kind]executor.Runner{
