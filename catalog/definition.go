@@ -16,6 +16,7 @@ const (
 	KindReshape Kind = "reshape"
 	KindPrompt  Kind = "prompt"
 	KindBuiltin Kind = "builtin"
+	KindMCP     Kind = "mcp"
 )
 
 // A Definition is all that is known about a tool before it is called. It is
@@ -40,6 +41,8 @@ type Definition struct {
 
 	// Project is the id of the project that defines the tool; empty for global and built-in tools.
 	Project string `json:"-"`
+	// Pinned is set if a change to the definition has to be approved before the tool is called again.
+	Pinned bool `json:"-"`
 	// File is the defining file as the user would write it, such as ./.graph/tools/status.yaml.
 	File string `json:"-"`
 

@@ -22,6 +22,8 @@ const (
 	CallEnded     Kind = "call.ended"     // payload: all that the caller got
 	ToolDefined   Kind = "tool.defined"   // payload: the definition
 	ToolRemoved   Kind = "tool.removed"
+	ToolApproved  Kind = "tool.approved"
+	ShapeReset    Kind = "shape.reset"
 )
 
 // An ID names an event, and a call by its request. IDs sort by time.
@@ -56,6 +58,9 @@ type Event struct {
 	Request *Request    `json:"request,omitzero"`
 	Ending  *Ending     `json:"ending,omitzero"`
 	Tool    *ToolChange `json:"tool,omitzero"`
+	Shape   *ShapeRef   `json:"shape,omitzero"`
+	// By is who made a decision, such as an approval or a reset.
+	By *Origin `json:"by,omitzero"`
 
 	// Redacted lists the paths in the payload whose values were replaced.
 	Redacted []string `json:"redacted,omitzero"`
@@ -70,8 +75,10 @@ func (e *Event) complete() bool {
 		return e.Request != nil
 	case CallEnded:
 		return e.Ending != nil && e.Ending.Status.Ended()
-	case ToolDefined, ToolRemoved:
+	case ToolDefined, ToolRemoved, ToolApproved:
 		return e.Tool != nil
+	case ShapeReset:
+		return e.Shape != nil
 	default:
 		return false
 	}
@@ -141,6 +148,8 @@ type Ending struct {
 	Call       ID     `json:"call"`
 	Status     Status `json:"status"`
 	DurationUS int64  `json:"duration_us,omitzero"`
+	// Form says how the payload holds the result; see [Record.Result].
+	Form Form `json:"form,omitzero"`
 	// TimedOut marks an error after which the tool may still have had its effect.
 	TimedOut bool `json:"timed_out,omitzero"`
 	// Violations is where the real, unredacted result broke its declared schema.
@@ -159,4 +168,10 @@ type ToolChange struct {
 	Name       string `json:"name"`
 	Source     string `json:"source"`
 	Definition string `json:"definition,omitzero"` // its digest; empty once removed
+}
+
+// A ShapeRef names the shape of a tool.
+type ShapeRef struct {
+	Key  string `json:"key"`
+	Tool string `json:"tool"`
 }

@@ -23,6 +23,9 @@ func (d Draft) redacted() (Event, jsontext.Value) {
 	if event.Request != nil {
 		event.Request = event.Request.redacted(d.Secrets)
 	}
+	if event.By != nil {
+		event.By = new(event.By.redacted(d.Secrets))
+	}
 	if event.Ending != nil && len(event.Ending.Violations) > 0 {
 		ending := *event.Ending
 		ending.Violations = slices.Clone(ending.Violations)
@@ -44,15 +47,20 @@ func (r Request) redacted(secrets *redact.Scope) *Request {
 	if r.Definition == "" {
 		r.Tool = secrets.Text(r.Tool)
 	}
-	if r.ActorKind == ActorDeclared {
-		r.Actor = secrets.Text(r.Actor)
+	r.Origin = r.Origin.redacted(secrets)
+	return &r
+}
+
+func (o Origin) redacted(secrets *redact.Scope) Origin {
+	if o.ActorKind == ActorDeclared {
+		o.Actor = secrets.Text(o.Actor)
 	}
-	r.Client = secrets.Text(r.Client)
-	if len(r.Labels) > 0 {
-		if clean, paths := secrets.JSON(jsonvalue.MustMarshal(r.Labels), nil); len(paths) > 0 {
-			r.Labels = nil
-			_ = jsonvalue.Unmarshal(clean, &r.Labels) // redaction keeps types
+	o.Client = secrets.Text(o.Client)
+	if len(o.Labels) > 0 {
+		if clean, paths := secrets.JSON(jsonvalue.MustMarshal(o.Labels), nil); len(paths) > 0 {
+			o.Labels = nil
+			_ = jsonvalue.Unmarshal(clean, &o.Labels) // redaction keeps types
 		}
 	}
-	return &r
+	return o
 }

@@ -195,5 +195,9 @@ func ending(call Call, outcome Outcome) events.Draft {
 			ending.Violations = append(ending.Violations, events.Violation{Path: violation.Path, Keyword: violation.Keyword})
 		}
 	}
-	return events.Draft{Event: events.Event{Kind: events.CallEnded, Ending: ending}, Payload: outcome.Value, Secrets: call.Scope.Secrets}
+	payload := outcome.Value
+	if outcome.Reply != nil {
+		payload, ending.Form = outcome.Reply, events.FormMCP
+	}
+	return events.Draft{Event: events.Event{Kind: events.CallEnded, Ending: ending}, Payload: payload, Secrets: call.Scope.Secrets}
 }

@@ -22,6 +22,8 @@ type Runner interface {
 type Result struct {
 	Status events.Status
 	Value  jsontext.Value // valid, compact and within the limits of jsonvalue
+	// Reply is an MCP server's whole reply. It is recorded in place of Value, which is derived from it.
+	Reply jsontext.Value
 	// TimedOut marks an error after which the tool may still have had its effect.
 	TimedOut bool
 }

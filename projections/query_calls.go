@@ -104,7 +104,7 @@ func (c *Client) Whole(ctx context.Context, row callindex.Row) (callindex.Call, 
 			return callindex.Call{}, fmt.Errorf("read the result of call %s: %w", call.ID, err)
 		}
 		if ending[0].Payload != nil {
-			call.Result = ending[0].Payload
+			call.Result = ending[0].Result()
 		}
 	}
 	return call, nil

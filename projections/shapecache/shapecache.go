@@ -82,7 +82,7 @@ func (v *View) Apply(entry *ledger.Entry) error {
 	if err != nil {
 		return err
 	}
-	if _, err := shape.Add(entry.Payload); err != nil {
+	if _, err := shape.Add(entry.Result()); err != nil {
 		return nil //nolint:nilerr // a result that is not JSON teaches nothing, and must not stop the fold
 	}
 	info := v.directory[request.Shape]
