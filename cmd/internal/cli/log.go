@@ -22,11 +22,15 @@ func logReplayCommand(inv *invocation) *cobra.Command {
 		RunE: inv.withRuntime(func(ctx context.Context, runtime *app.Runtime, _ []string) error {
 			replayed, err := runtime.Queries.Replay(ctx)
 			inv.console.ClearProgress()
-			switch {
+			if err != nil {
+				return err
+			}
+			// A log that was cut short replays without a gap; only the host knows that it was longer.
+			switch damage, err := runtime.Host.Damage(ctx); {
 			case err != nil:
 				return err
-			case len(replayed.Losses) > 0:
-				return errors.New(replayed.Losses[0].Reason)
+			case damage != nil:
+				return errors.New(damage.Reason)
 			case inv.asJSON:
 				return inv.console.Out.JSON(struct {
 					Events     uint64 `json:"events"`

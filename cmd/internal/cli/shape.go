@@ -61,7 +61,7 @@ func noShapeError(ctx context.Context, runtime *app.Runtime, ref shapecache.Ref)
 	}
 	err := fmt.Errorf("no cached shape for tool %s", ref.Tool)
 	if near := suggest.Nearest(ref.Tool, known); len(near) > 0 {
-		return fmt.Errorf("%w\nDid you mean %s?", err, near[0]) //nolint:staticcheck,revive // scripts match the first line whole
+		return fmt.Errorf("%w\nDid you mean %s?", err, near[0]) // scripts match the first line whole
 	}
 	return err
 }

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+
+	"graph/projections"
 )
 
 const (
@@ -63,6 +65,12 @@ func (c *Client) refreshStatus(ctx context.Context) (Status, error) {
 		c.seen.latest.Store(&datedStatus{Status: status, at: time.Now()})
 	}
 	return status, err
+}
+
+// Damage returns the first loss that the host knows of, or nil.
+func (c *Client) Damage(ctx context.Context) (*projections.Loss, error) {
+	status, err := c.refreshStatus(ctx)
+	return status.Damage, err
 }
 
 // Admission returns the check that refuses new calls when the log is damaged

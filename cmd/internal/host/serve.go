@@ -112,7 +112,7 @@ func (s *serving) wait(ctx context.Context, idleExit time.Duration) error {
 		}
 		if idleExit > 0 && s.door.idleFor() >= idleExit {
 			if summary, err := s.host.views.Summary(ctx); err != nil || summary.OpenCalls == 0 {
-				return nil //nolint:nilerr // a host that can't tell is of no use to stay
+				return nil // a host that can't tell is of no use to stay
 			}
 		}
 	}
