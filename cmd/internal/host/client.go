@@ -61,7 +61,7 @@ func (d Dir) connect(ctx context.Context) (*Client, error) {
 			return &Client{Conn: conn}, nil
 		}
 		if timeout, ok := errors.AsType[net.Error](err); try == connectTries || ok && timeout.Timeout() {
-			return nil, err
+			return nil, d.unanswered(err)
 		}
 		if err := d.revive(ctx); err != nil {
 			return nil, err

@@ -19,11 +19,11 @@ import (
 
 // What graph keeps in a data directory. Anything else there is left alone.
 const (
-	formatFile    = "format"
-	storeDir      = "jetstream" // the name is nats-server's
-	snapshotsDir  = "snapshots"
+	formatFile    = "log-format" // the original graph keeps a FORMAT here, and some disks ignore case
+	storeDir      = "jetstream"  // the name is nats-server's
+	snapshotsDir  = "log-snapshots"
 	witnessFile   = "witness.json"
-	hostLockFile  = "host.lock"  // held by the host for its life
+	hostLockFile  = "host.lock"  // held by the host for its life, and holds its process id
 	startLockFile = "start.lock" // held by whoever is starting, stopping or replacing the host
 	hostSocket    = "host.sock"
 	hostLogFile   = "host.log"
@@ -70,11 +70,17 @@ func (d Dir) lock(ctx context.Context, name string) (*flock.Flock, error) {
 	lock := flock.New(d.path(name))
 	if _, err := lock.TryLockContext(ctx, lockPoll); err != nil {
 		if errors.Is(err, context.DeadlineExceeded) {
-			err = errors.New("another graph process holds it and doesn't answer")
+			err = d.unanswered(errors.New("another graph process holds it"))
 		}
 		return nil, fmt.Errorf("lock %s: %w", d.path(name), err)
 	}
 	return lock, nil
+}
+
+// unanswered names the host that err is about, so that a frozen one can be found.
+func (d Dir) unanswered(err error) error {
+	pid, _ := os.ReadFile(d.path(hostLockFile))
+	return fmt.Errorf("%w; the host is process %s, and it is safe to kill if it is stuck", err, pid)
 }
 
 // storedBytes adds up the store's message blocks, for when no host is there to ask.

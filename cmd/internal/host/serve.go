@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"strconv"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -69,6 +70,9 @@ func (s *serving) open(ctx context.Context, options Options) (err error) {
 	if s.lock, err = options.Dir.lock(waiting, hostLockFile); err != nil {
 		return err
 	}
+	if err := os.WriteFile(s.lock.Path(), []byte(strconv.Itoa(os.Getpid())), 0o600); err != nil {
+		slog.Warn("process id not saved", "error", err) // a full disk must not keep the log from being read
+	}
 	if s.host, err = start(ctx, options.Dir, options.IdleExit > 0); err != nil {
 		return err
 	}
@@ -109,6 +113,9 @@ func (s *serving) wait(ctx context.Context, idleExit time.Duration) error {
 		}
 		if present, err := os.Stat(s.lock.Path()); err != nil || !os.SameFile(locked, present) {
 			return errDirectoryGone
+		}
+		if _, err := os.Stat(s.host.dir.path(hostSocket)); err != nil {
+			return fmt.Errorf("nobody can reach this host any more: %w", err)
 		}
 		if idleExit > 0 && s.door.idleFor() >= idleExit {
 			if summary, err := s.host.views.Summary(ctx); err != nil || summary.OpenCalls == 0 {

@@ -107,8 +107,12 @@ func nobodyListens(err error) bool {
 // connectIfUp returns nil if there is no host.
 func (d Dir) connectIfUp() (*broker.Conn, error) {
 	conn, err := broker.Connect(d.brokerOptions())
-	if err != nil && !d.isUp() {
+	switch {
+	case err == nil:
+		return conn, nil
+	case d.isUp():
+		return nil, d.unanswered(err)
+	default:
 		return nil, nil
 	}
-	return conn, err
 }

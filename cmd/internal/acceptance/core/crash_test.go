@@ -111,7 +111,7 @@ func TestUnusableDataDirectoryStartsNoTool(t *testing.T) {
 	gate := openGate(w)
 	w.Write("../file", "")
 	w.WithDataDir("file/data").Run("tool", "test", "user__gate").Exits(1).Is("").Says("data directory", "not a directory")
-	w.Write("../future/format", "99\n")
+	w.Write("../future/log-format", "99\n")
 	w.WithDataDir("future").Run("tool", "test", "user__gate").Exits(1).Is("").Says("format 99", "upgrade graph")
 	wantRuns(t, gate, 0)
 }

@@ -38,7 +38,7 @@ func TestReplayAndDeletedSnapshotsChangeNoAnswer(t *testing.T) {
 	w := graphtest.New(t)
 	answers := history(w)
 	want := answers()
-	snapshots := filepath.Join(w.DataDir, "snapshots")
+	snapshots := filepath.Join(w.DataDir, "log-snapshots")
 
 	w.Graph("log", "replay").Prints("replayed ")
 	wantSame(t, "a replay", want, answers())
@@ -61,7 +61,7 @@ func TestCorruptSnapshotsChangeNoAnswer(t *testing.T) {
 			w := graphtest.New(t)
 			answers := history(w)
 			want := answers()
-			snapshots := filepath.Join(w.DataDir, "snapshots")
+			snapshots := filepath.Join(w.DataDir, "log-snapshots")
 			w.Graph("stop")
 			sound := map[string]string{}
 			for _, path := range w.Files(snapshots) {
