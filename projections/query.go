@@ -6,12 +6,14 @@ import (
 
 	"graph/events"
 	"graph/events/broker"
+	"graph/projections/callindex"
 )
 
 // A Client asks the host's [Service]. Each answer covers every call that had returned before it was asked for.
 type Client struct {
 	conn *broker.Conn
 	log  *events.Log
+	at   callindex.Point
 	// OnDamage, if set, is told whenever an answer comes from a damaged log.
 	OnDamage func(Loss)
 }
@@ -26,6 +28,12 @@ type served interface {
 	serve(*Service, *broker.Handlers)
 }
 
+// A dated question is about the present, or about a past point.
+type dated[T any] struct {
+	Question T               `json:"question"`
+	At       callindex.Point `json:"at,omitzero"`
+}
+
 // An answer carries word of damage, so that no query passes a damaged log off as a healthy one.
 type answer[T any] struct {
 	Value  T     `json:"value"`
@@ -34,23 +42,28 @@ type answer[T any] struct {
 
 // A query joins the name of a question to how the views answer it.
 type query[Question, Answer any] struct {
-	method broker.Method[Question, answer[Answer]]
+	method broker.Method[dated[Question], answer[Answer]]
 	answer func(*Views, Question) (Answer, error)
 }
 
 func (q query[Question, Answer]) serve(s *Service, handlers *broker.Handlers) {
-	q.method.Handle(handlers, func(ctx context.Context, question Question) (reply answer[Answer], err error) {
-		err = s.Read(ctx, func(v *Views) (err error) {
+	q.method.Handle(handlers, func(ctx context.Context, asked dated[Question]) (reply answer[Answer], err error) {
+		read := func(v *Views) (err error) {
 			reply.Damage = s.damage(v)
-			reply.Value, err = q.answer(v, question)
+			reply.Value, err = q.answer(v, asked.Question)
 			return err
-		})
+		}
+		if asked.At == (callindex.Point{}) {
+			err = s.Read(ctx, read)
+		} else {
+			err = s.readPast(ctx, asked.At, read)
+		}
 		return reply, err
 	})
 }
 
 func (q query[Question, Answer]) ask(ctx context.Context, c *Client, question Question) (Answer, error) {
-	reply, err := q.method.Call(ctx, c.conn, question)
+	reply, err := q.method.Call(ctx, c.conn, dated[Question]{Question: question, At: c.at})
 	if reply.Damage != nil && c.OnDamage != nil {
 		c.OnDamage(*reply.Damage)
 	}

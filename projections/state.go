@@ -80,6 +80,8 @@ type state struct {
 	store *snapshot.Store
 	// watch, if set, is told of each message once it is folded.
 	watch func(*events.Message)
+	// until, if set, leaves out the events after it.
+	until callindex.Point
 
 	mu       sync.Mutex
 	views    Views
@@ -171,6 +173,9 @@ func (s *state) apply(ctx context.Context, message *events.Message) error {
 }
 
 func (s *state) applyRecord(ctx context.Context, record *events.Record) error {
+	if past, err := s.isPast(record); past {
+		return err
+	}
 	if record.Unreadable != nil {
 		s.views.Unreadable++
 		return nil
