@@ -18,8 +18,8 @@ func (c *Client) At(point callindex.Point) *Client {
 	return &past
 }
 
-// readPast runs query on views that hold only the events up to point.
-func (s *Service) readPast(ctx context.Context, point callindex.Point, query func(*Views) error) error {
+// readPast runs query on views that hold only the events up to point. Only the views that it reads are folded.
+func (s *Service) readPast(ctx context.Context, point callindex.Point, reads func(*Views) []View, query func(*Views) error) error {
 	extent, err := s.log.Extent(ctx)
 	if err != nil {
 		return err
@@ -29,7 +29,7 @@ func (s *Service) readPast(ctx context.Context, point callindex.Point, query fun
 		return err
 	}
 	defer past.store.Discard() //nolint:errcheck // the next start clears what is left
-	past.until = point
+	past.until, past.folded = point, reads(&past.views)
 	past.watch = func(message *events.Message) {
 		broker.ReportProgress(ctx, broker.Progress{Done: message.End.Message, Total: extent.LastMessage})
 	}

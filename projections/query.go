@@ -25,7 +25,7 @@ func NewClient(conn *broker.Conn, log *events.Log) *Client {
 
 // A served query is one that a service can answer.
 type served interface {
-	serve(*Service, *broker.Handlers)
+	serve(s *Service, handlers *broker.Handlers, reads func(*Views) []View)
 }
 
 // A dated question is about the present, or about a past point.
@@ -46,7 +46,7 @@ type query[Question, Answer any] struct {
 	answer func(*Views, Question) (Answer, error)
 }
 
-func (q query[Question, Answer]) serve(s *Service, handlers *broker.Handlers) {
+func (q query[Question, Answer]) serve(s *Service, handlers *broker.Handlers, reads func(*Views) []View) {
 	q.method.Handle(handlers, func(ctx context.Context, asked dated[Question]) (reply answer[Answer], err error) {
 		read := func(v *Views) (err error) {
 			reply.Damage = s.damage(v)
@@ -56,7 +56,7 @@ func (q query[Question, Answer]) serve(s *Service, handlers *broker.Handlers) {
 		if asked.At == (callindex.Point{}) {
 			err = s.Read(ctx, read)
 		} else {
-			err = s.readPast(ctx, asked.At, read)
+			err = s.readPast(ctx, asked.At, reads, read)
 		}
 		return reply, err
 	})
@@ -75,7 +75,10 @@ type none struct{}
 // Serve answers the queries of every [Client].
 func (s *Service) Serve(handlers *broker.Handlers) {
 	s.serveReplay(handlers)
-	for _, q := range slices.Concat(shapeQueries(), catalogQueries(), callQueries()) {
-		q.serve(s, handlers)
+	for _, q := range shapeQueries() {
+		q.serve(s, handlers, func(v *Views) []View { return []View{&v.Shapes} })
+	}
+	for _, q := range slices.Concat(catalogQueries(), callQueries()) {
+		q.serve(s, handlers, (*Views).all)
 	}
 }

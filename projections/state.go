@@ -80,6 +80,8 @@ type state struct {
 	store *snapshot.Store
 	// watch, if set, is told of each message once it is folded.
 	watch func(*events.Message)
+	// folded are the views that are kept up: all of them, unless one query alone will read them.
+	folded []View
 	// until, if set, leaves out the events after it.
 	until callindex.Point
 
@@ -110,7 +112,7 @@ func restore(ctx context.Context, log *events.Log, store *snapshot.Store) (*stat
 		return nil, snapshot.ErrDamaged
 	}
 	s := &state{log: log, store: store, lastMark: from.Last, missing: extent.Missing, advanced: make(chan struct{})}
-	s.views.Progress = from.Progress
+	s.views.Progress, s.folded = from.Progress, s.views.all()
 	err = s.views.Ledger.Restore(store)
 	for _, view := range s.views.all() {
 		err = errors.Join(err, view.Restore(store))
@@ -122,7 +124,7 @@ func restore(ctx context.Context, log *events.Log, store *snapshot.Store) (*stat
 // Only one goroutine at a time may fold a state.
 func (s *state) fold(ctx context.Context, through uint64) error {
 	for {
-		err := s.log.Read(ctx, s.views.Position, through, func(message *events.Message) error {
+		err := s.log.ReadAhead(ctx, s.views.Position, through, func(message *events.Message) error {
 			return s.advance(func() error { return s.apply(ctx, message) })
 		})
 		gap, isGap := errors.AsType[*events.Gap](err)
@@ -192,7 +194,7 @@ func (s *state) applyRecord(ctx context.Context, record *events.Record) error {
 		}
 		s.unsaved += len(record.Payload)
 	}
-	for _, view := range s.views.all() {
+	for _, view := range s.folded {
 		if err := view.Apply(&entry); err != nil {
 			return err
 		}
