@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -17,6 +18,7 @@ type lab struct {
 	root   string
 	binary string
 	rounds int
+	data   string // the data directory's name
 }
 
 func newLab(rounds int) (*lab, error) {
@@ -24,12 +26,19 @@ func newLab(rounds int) (*lab, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &lab{root: root, rounds: rounds}
+	l := &lab{root: root, rounds: rounds, data: "data"}
 	return l, os.Mkdir(l.projectDir(), 0o755)
 }
 
 func (l *lab) projectDir() string { return filepath.Join(l.root, "project") }
-func (l *lab) dataDir() string    { return filepath.Join(l.root, "data") }
+func (l *lab) dataDir() string    { return filepath.Join(l.root, l.data) }
+
+// withData is the same lab with another data directory, whose host the caller must stop.
+func (l *lab) withData(name string) *lab {
+	other := *l
+	other.data = name
+	return &other
+}
 
 // install takes the given binary, or builds one as a release is built.
 func (l *lab) install(ctx context.Context, given string) (err error) {
@@ -66,19 +75,46 @@ func (l *lab) write(name, text string) error {
 	return os.WriteFile(path, []byte(text), 0o644)
 }
 
-// graph runs one command, which must succeed.
-func (l *lab) graph(ctx context.Context, args ...string) error {
-	var stderr bytes.Buffer
+// command is graph with the given arguments, not yet started.
+func (l *lab) command(ctx context.Context, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, l.binary, args...)
-	cmd.Dir, cmd.Stderr = l.projectDir(), &stderr
+	cmd.Dir = l.projectDir()
 	cmd.Env = []string{
 		"PATH=" + os.Getenv("PATH"), "GORACE=" + os.Getenv("GORACE"),
 		"HOME=" + filepath.Join(l.root, "home"), "GRAPH_DATA_DIR=" + l.dataDir(),
 	}
+	return cmd
+}
+
+// graph runs one command, which must succeed.
+func (l *lab) graph(ctx context.Context, args ...string) error {
+	return succeed(l.command(ctx, args...))
+}
+
+// graphJSON runs one command with --json, and decodes what it prints.
+func graphJSON[T any](ctx context.Context, l *lab, args ...string) (printed T, err error) {
+	var stdout bytes.Buffer
+	cmd := l.command(ctx, append(args, "--json")...)
+	cmd.Stdout = &stdout
+	if err := succeed(cmd); err != nil {
+		return printed, err
+	}
+	return printed, json.Unmarshal(stdout.Bytes(), &printed)
+}
+
+func succeed(cmd *exec.Cmd) error {
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
 	if err := cmd.Run(); err != nil {
-		return fmt.Errorf("graph %q: %w\n%s", args, err, &stderr)
+		return fmt.Errorf("%s: %w\n%s", cmd, err, &stderr)
 	}
 	return nil
+}
+
+func timed(run func() error) (time.Duration, error) {
+	start := time.Now()
+	err := run()
+	return time.Since(start), err
 }
 
 // A trial is something to time. prepare, if set, runs off the clock before each sample.
@@ -97,11 +133,11 @@ func (l *lab) medians(trials ...trial) ([]time.Duration, error) {
 					return nil, err
 				}
 			}
-			start := time.Now()
-			if err := t.run(); err != nil {
+			took, err := timed(t.run)
+			if err != nil {
 				return nil, err
 			}
-			samples[i] = append(samples[i], time.Since(start))
+			samples[i] = append(samples[i], took)
 		}
 	}
 	medians := make([]time.Duration, len(trials))

@@ -10,16 +10,18 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 )
 
 // A scenario is one sub-command.
 type scenario struct {
 	name, short string
+	flags       func(*pflag.FlagSet) // optional
 	measure     func(context.Context, *lab) ([]row, error)
 }
 
 func scenarios() []scenario {
-	return []scenario{callScenario()}
+	return []scenario{callScenario(), logScenario()}
 }
 
 func main() {
@@ -43,8 +45,9 @@ func rootCommand() *cobra.Command {
 	}
 	root.PersistentFlags().StringVar(&binary, "graph", "", "measure the binary at `PATH`, instead of building this checkout")
 	root.PersistentFlags().IntVar(&rounds, "rounds", 51, "how many samples each median is taken from")
+	root.AddCommand(fillCommand())
 	for _, s := range scenarios() {
-		root.AddCommand(&cobra.Command{
+		command := &cobra.Command{
 			Use:   s.name,
 			Short: s.short,
 			Args:  cobra.NoArgs,
@@ -58,7 +61,11 @@ func rootCommand() *cobra.Command {
 				}
 				return printTable(command.OutOrStdout(), rounds, rows)
 			},
-		})
+		}
+		if s.flags != nil {
+			s.flags(command.Flags())
+		}
+		root.AddCommand(command)
 	}
 	return root
 }

@@ -18,6 +18,15 @@ func TestCallMeasuresAndLeavesNothing(t *testing.T) {
 	w.Shell(`find "$HOME" "$TMPDIR" -mindepth 1`).Is("")
 }
 
+func TestFillMakesALogThatQueriesRead(t *testing.T) {
+	w := graphtest.New(t)
+	w.StartProgram("graph-bench", "fill", w.DataDir, "--calls", "300").Wait().Exits(0)
+	if failed, all := w.Calls("--status", "error"), w.Calls(); len(failed) == 0 || len(all) != 300 {
+		t.Errorf("%d of %d calls failed", len(failed), len(all))
+	}
+	w.StartProgram("graph-bench", "fill", w.DataDir).Wait().Exits(1).Says("is in use")
+}
+
 func TestTableSaysWhichTargetsAreMet(t *testing.T) {
 	var table strings.Builder
 	err := printTable(&table, 1, []row{

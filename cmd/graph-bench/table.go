@@ -16,7 +16,7 @@ type row struct {
 	target             target
 }
 
-// A target is what a row should reach.
+// A target is what a row should reach. A row may have none.
 type target struct {
 	text string
 	met  func(row) bool
@@ -48,7 +48,9 @@ func printTable(out io.Writer, rounds int, rows []row) error {
 	text.WriteString("| What | Measured | Baseline | Ratio | Target | Met |\n| --- | --- | --- | --- | --- | --- |\n")
 	for _, r := range rows {
 		met := "**no**"
-		if r.target.met(r) {
+		if r.target.met == nil {
+			met = ""
+		} else if r.target.met(r) {
 			met = "yes"
 		}
 		fmt.Fprintf(&text, "| %s | %.1f %s | %.1f %s (%s) | %.2f× | %s | %s |\n",
