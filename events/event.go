@@ -168,6 +168,9 @@ type ToolChange struct {
 	Name       string `json:"name"`
 	Source     string `json:"source"`
 	Definition string `json:"definition,omitzero"` // its digest; empty once removed
+	Shape      string `json:"shape,omitzero"`      // the key of its shape
+	// Pinned marks a definition that is not trusted just for being recorded.
+	Pinned bool `json:"pinned,omitzero"`
 }
 
 // A ShapeRef names the shape of a tool.
