@@ -41,6 +41,11 @@ func New(sources ...Source) *Catalog {
 	return &Catalog{sources: sources}
 }
 
+// Only returns a catalog of the named source alone. It is empty if there is no such source.
+func (c *Catalog) Only(source string) *Catalog {
+	return New(slices.DeleteFunc(slices.Clone(c.sources), func(s Source) bool { return s.Name() != source })...)
+}
+
 // Lookup asks only the source that the name's prefix names. For an unknown
 // name the error is [ErrUnknownTool], and suggests the nearest names.
 func (c *Catalog) Lookup(ctx context.Context, name string) (*Definition, error) {
