@@ -112,6 +112,7 @@ type Binding struct {
 	CallerShaped bool   `json:"caller_shaped,omitzero"`
 	// Repeatable is set if the tool is read-only or idempotent.
 	Repeatable bool `json:"repeatable,omitzero"`
+	ReadOnly   bool `json:"read_only,omitzero"`
 }
 
 // An Origin says who called, and through what.

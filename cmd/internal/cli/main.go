@@ -17,6 +17,7 @@ import (
 const (
 	exitFailed = 1
 	exitUsage  = 2
+	exitCheck  = 4
 )
 
 // An exitError ends a command with a code other than exitFailed, or with nothing more to say.

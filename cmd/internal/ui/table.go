@@ -32,6 +32,8 @@ type Table struct {
 	rows   [][]Cell
 	titles map[int]string // by the row that each stands over
 	headed bool
+	// widths only grow, so that rows added after a Flush line up with those before.
+	widths []int
 }
 
 // Table starts a table, which Flush ends.
@@ -75,10 +77,10 @@ func oneLine(text string) string {
 
 // Flush prints what is left. Headings are not printed over nothing.
 func (t *Table) Flush() error {
-	if t.headed && len(t.rows) == 1 {
+	if t.headed && len(t.rows) == 1 && t.widths == nil {
 		t.rows = nil
 	}
-	var widths []int
+	widths := t.widths
 	for _, row := range t.rows {
 		widths = append(widths, make([]int, max(0, len(row)-len(widths)))...)
 		for i, cell := range row[:len(row)-1] {
@@ -94,7 +96,7 @@ func (t *Table) Flush() error {
 		}
 		_, _ = t.out.WriteString(t.align(row, widths) + "\n")
 	}
-	t.rows = nil
+	t.rows, t.widths = nil, widths
 	return t.out.Flush()
 }
 
