@@ -271,13 +271,18 @@ func (o *Outline) Keys() []string { return o.keysAt(nil) }
 func (o *Outline) keysAt(path []string) []string {
 	nodes := expand(o.root, possible)
 	for _, token := range path {
-		children := property(nodes, token)
-		if index, err := strconv.Atoi(token); err == nil && index >= 0 {
-			children = append(children, item(nodes, index)...)
-		}
-		nodes = expand(children, possible)
+		nodes = below(nodes, token)
 	}
 	return declaredKeys(nodes)
+}
+
+// below returns the subschemas that may describe a key or an index.
+func below(nodes []*node, token string) []*node {
+	children := property(nodes, token)
+	if index, err := strconv.Atoi(token); err == nil && index >= 0 {
+		children = append(children, item(nodes, index)...)
+	}
+	return expand(children, possible)
 }
 
 func declaredKeys(nodes []*node) []string {
