@@ -24,6 +24,8 @@ const (
 	ToolRemoved   Kind = "tool.removed"
 	ToolApproved  Kind = "tool.approved"
 	ShapeReset    Kind = "shape.reset"
+	LogSealed     Kind = "log.sealed"
+	LogDamaged    Kind = "log.damaged"
 )
 
 // An ID names an event, and a call by its request. IDs sort by time.
@@ -59,6 +61,8 @@ type Event struct {
 	Ending  *Ending     `json:"ending,omitzero"`
 	Tool    *ToolChange `json:"tool,omitzero"`
 	Shape   *ShapeRef   `json:"shape,omitzero"`
+	Seal    *Seal       `json:"seal,omitzero"`
+	Damage  *Damage     `json:"damage,omitzero"`
 	// By is who made a decision, such as an approval or a reset.
 	By *Origin `json:"by,omitzero"`
 
@@ -79,6 +83,10 @@ func (e *Event) complete() bool {
 		return e.Tool != nil
 	case ShapeReset:
 		return e.Shape != nil
+	case LogSealed:
+		return e.Seal != nil
+	case LogDamaged:
+		return e.Damage != nil && e.By != nil
 	default:
 		return false
 	}

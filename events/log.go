@@ -67,6 +67,8 @@ type Options struct {
 	Redactor *redact.Redactor
 	// Admit, if set, is asked before any event that starts new work, and may refuse it.
 	Admit func(context.Context) error
+	// OnDamage, if set, is told of each loss that a fetch meets.
+	OnDamage func(context.Context, Loss)
 }
 
 // A Log appends to and reads the stream. It is safe for concurrent use.
@@ -106,12 +108,15 @@ type Extent struct {
 	// Missing counts the messages up to the last that the server knows it lacks.
 	Missing uint64
 	Bytes   int64
+	// Import is set while the log holds only a part of an import.
+	Import string
 }
 
 // Extent covers every append that had returned before it was called.
 func (l *Log) Extent(ctx context.Context) (Extent, error) {
-	state, err := l.state(ctx, streamName)
-	return Extent{LastMessage: state.LastSeq, Missing: state.LastSeq - state.Msgs, Bytes: int64(state.Bytes)}, err
+	info, err := l.info(ctx, streamName)
+	state := info.State
+	return Extent{LastMessage: state.LastSeq, Missing: state.LastSeq - state.Msgs, Bytes: int64(state.Bytes), Import: info.Config.Metadata[importKey]}, err
 }
 
 // Size is the bytes that the events and their large payloads take.
@@ -120,19 +125,19 @@ func (l *Log) Size(ctx context.Context) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	payloads, err := l.state(ctx, payloadStream)
-	return extent.Bytes + int64(payloads.Bytes), err
+	payloads, err := l.info(ctx, payloadStream)
+	return extent.Bytes + int64(payloads.State.Bytes), err
 }
 
-func (l *Log) state(ctx context.Context, name string) (state jetstream.StreamState, err error) {
+func (l *Log) info(ctx context.Context, name string) (info jetstream.StreamInfo, err error) {
 	err = l.conn.Do(ctx, func(ctx context.Context) error {
 		stream, err := l.conn.JetStream.Stream(ctx, name)
 		if err == nil {
-			state = stream.CachedInfo().State
+			info = *stream.CachedInfo()
 		}
 		return err
 	})
-	return state, err
+	return info, err
 }
 
 // once opens a handle on first need and keeps it; a failure is not kept.

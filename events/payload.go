@@ -70,7 +70,7 @@ func (l *Log) putOnce(ctx context.Context, name string, object []byte) error {
 		}
 		info.Chunks++
 	}
-	_, err := l.conn.JetStream.Publish(ctx, infoSubjects+base64.URLEncoding.EncodeToString([]byte(name)),
+	_, err := l.conn.JetStream.Publish(ctx, infoSubject(name),
 		jsonvalue.MustMarshal(info), jetstream.WithExpectLastSequencePerSubject(0))
 	if refused, ok := errors.AsType[*jetstream.APIError](err); !ok || refused.ErrorCode != jetstream.JSErrCodeStreamWrongLastSequence {
 		return err
@@ -133,4 +133,31 @@ func (l *Log) readChunks(ctx context.Context, name string) ([]byte, error) {
 		object, last = append(object, chunk.Data...), chunk.Sequence
 	}
 	return object, nil
+}
+
+// ForgetPayloads unnames the large payloads that can't be read, so that a later call with the same bytes stores them anew.
+func (l *Log) ForgetPayloads(ctx context.Context, losses []Loss) error {
+	for _, loss := range losses {
+		if loss.Object == "" {
+			continue
+		}
+		if _, err := l.fetchPayload(ctx, loss.Object); !errors.Is(err, ErrDamaged) {
+			continue
+		}
+		err := l.conn.Do(ctx, func(ctx context.Context) error {
+			stream, err := l.conn.JetStream.Stream(ctx, payloadStream)
+			if err != nil {
+				return err
+			}
+			return stream.Purge(ctx, jetstream.WithPurgeSubject(infoSubject(loss.Object)))
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func infoSubject(name string) string {
+	return infoSubjects + base64.URLEncoding.EncodeToString([]byte(name))
 }

@@ -168,18 +168,35 @@ func (l *Log) Fetch(ctx context.Context, locations ...Location) ([]Record, error
 		if message == nil || message.End.Message != at.Message {
 			data, err := l.MessageData(ctx, at.Message)
 			if err != nil {
-				return nil, err
+				return nil, l.met(ctx, err, Loss{Kind: LostEvents, Reason: err.Error()})
 			}
 			message = parseMessage(at.Message, 0, data)
 		}
 		if at.Line >= len(message.Records) {
-			return nil, fmt.Errorf("%w: stored message %d was altered", ErrDamaged, at.Message)
+			err := fmt.Errorf("%w: stored message %d was altered", ErrDamaged, at.Message)
+			return nil, l.met(ctx, err, Loss{Kind: LostEvents, Reason: err.Error()})
 		}
 		records[i] = message.Records[at.Line]
 		records[i].Seq = 0
-		if err := l.LoadPayload(ctx, &records[i]); err != nil {
-			return nil, err
+		if err := l.loadChecked(ctx, &records[i]); err != nil {
+			return nil, l.met(ctx, err, records[i].PayloadLoss(err))
 		}
 	}
 	return records, nil
+}
+
+// loadChecked never leaves a payload that is not the one that was recorded.
+func (l *Log) loadChecked(ctx context.Context, record *Record) error {
+	if err := l.LoadPayload(ctx, record); err != nil || record.Digest == nil {
+		return err
+	}
+	return record.checkDigest()
+}
+
+// met returns err, having told of loss if err is damage.
+func (l *Log) met(ctx context.Context, err error, loss Loss) error {
+	if errors.Is(err, ErrDamaged) && l.options.OnDamage != nil {
+		l.options.OnDamage(ctx, loss)
+	}
+	return err
 }

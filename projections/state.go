@@ -40,6 +40,7 @@ type View interface {
 // Views is all that is known of the log up to one position.
 type Views struct {
 	Progress
+	Proof   events.Proof
 	Ledger  ledger.Ledger
 	Shapes  shapecache.View
 	Catalog catalogview.View
@@ -60,16 +61,13 @@ type Progress struct {
 }
 
 // A Loss is something that the log once held.
-type Loss struct {
-	// Seq is the first event that is affected.
-	Seq    uint64 `json:"seq"`
-	Reason string `json:"reason"`
-}
+type Loss = events.Loss
 
 // saved ties a snapshot to the log that it came from.
 type saved struct {
 	Progress
-	Last Mark `json:"last"`
+	Last  Mark         `json:"last"`
+	Proof events.Proof `json:"proof"`
 	// Missing is how many messages the stream admitted to lacking when the fold began.
 	Missing uint64 `json:"missing"`
 }
@@ -108,11 +106,12 @@ func restore(ctx context.Context, log *events.Log, store *snapshot.Store) (*stat
 	}
 	if holds, err := from.Last.isIn(ctx, log); err != nil {
 		return nil, err
-	} else if !holds || from.Missing != extent.Missing {
+	} else if !holds || from.Missing != extent.Missing || from.Proof.Tree.Size() != from.Position.Seq {
 		return nil, snapshot.ErrDamaged
 	}
 	s := &state{log: log, store: store, lastMark: from.Last, missing: extent.Missing, advanced: make(chan struct{})}
 	s.views.Progress, s.folded = from.Progress, s.views.all()
+	s.views.Proof = from.Proof
 	err = s.views.Ledger.Restore(store)
 	for _, view := range s.views.all() {
 		err = errors.Join(err, view.Restore(store))
@@ -132,7 +131,7 @@ func (s *state) fold(ctx context.Context, through uint64) error {
 			return err
 		}
 		err = s.advance(func() error {
-			s.views.Losses = append(s.views.Losses, Loss{Seq: gap.After.Seq + 1, Reason: gap.Error()})
+			s.views.Losses = append(s.views.Losses, gap.Loss())
 			s.views.Position = gap.Resume()
 			s.unsaved++
 			return nil
@@ -175,6 +174,7 @@ func (s *state) apply(ctx context.Context, message *events.Message) error {
 }
 
 func (s *state) applyRecord(ctx context.Context, record *events.Record) error {
+	s.views.Losses = s.views.Proof.Add(record, s.views.Losses) // every line is a leaf, whether or not it counts
 	if past, err := s.isPast(record); past {
 		return err
 	}
@@ -188,7 +188,7 @@ func (s *state) applyRecord(ctx context.Context, record *events.Record) error {
 	}
 	if record.Object != "" {
 		if err := s.log.LoadPayload(ctx, record); errors.Is(err, events.ErrDamaged) {
-			s.views.Losses = append(s.views.Losses, Loss{Seq: record.Seq, Reason: err.Error()})
+			s.views.Losses = append(s.views.Losses, record.PayloadLoss(err))
 		} else if err != nil {
 			return err
 		}
@@ -222,7 +222,7 @@ func (s *state) saveLocked() {
 		err = errors.Join(err, view.Snapshot())
 	}
 	if err == nil {
-		err = s.store.PutJSON(progressKey, saved{Progress: s.views.Progress, Last: s.lastMark, Missing: s.missing})
+		err = s.store.PutJSON(progressKey, saved{Progress: s.views.Progress, Last: s.lastMark, Proof: s.views.Proof, Missing: s.missing})
 	}
 	if err == nil {
 		err = s.store.Commit()

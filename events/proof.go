@@ -1,0 +1,111 @@
+package events
+
+import (
+	"fmt"
+	"slices"
+
+	"graph/events/seal"
+)
+
+// foldReach is how many lines may lie between a seal and those that it covers for a view still to check it.
+const foldReach = 8192
+
+// A Proof is the fold of the seal tree over every line, with what its seals and acceptances say.
+// The zero value is that of an empty log.
+type Proof struct {
+	Tree seal.Tree `json:"tree"`
+	// Last is the newest checkpoint that the tree matches.
+	Last seal.Checkpoint `json:"last"`
+	// Active is the seq of the last line that is not a seal.
+	Active   uint64       `json:"active"`
+	Accepted []Acceptance `json:"accepted"`
+	// Forgiven holds the events whose payloads were accepted as lost.
+	Forgiven map[ID]bool `json:"forgiven"`
+
+	// reach replaces foldReach, if it is set.
+	reach uint64
+	// signed, if set, is told of each checkpoint with a good signature, and whether it was out of reach.
+	signed func(checkpoint seal.Checkpoint, unchecked bool)
+}
+
+// Unsealed reports whether anything but seals has come since the last seal.
+func (p *Proof) Unsealed() bool {
+	return p.Active > p.Last.Size
+}
+
+// Add folds the next line. It returns losses with those that the line shows, and without those that it accepts.
+func (p *Proof) Add(record *Record, losses []Loss) []Loss {
+	switch record.Kind {
+	case LogSealed:
+		_, losses = p.check(record, record.Seal.Checkpoint, losses)
+	case LogDamaged:
+		losses = p.accept(record, losses)
+	}
+	if record.Kind != LogSealed {
+		p.Active = record.Seq
+	}
+	p.Tree.Add(record.Leaf)
+	if reach := max(p.reach, foldReach); uint64(len(p.Tree.Waiting)) >= 2*reach {
+		p.Tree.Settle(p.Tree.Size() - reach)
+	}
+	return losses
+}
+
+// check reports whether the tree matches the checkpoint that record holds.
+func (p *Proof) check(record *Record, text string, losses []Loss) (bool, []Loss) {
+	checkpoint, err := seal.Open(text)
+	if err != nil {
+		reason := fmt.Sprintf("%s: the seal at event %d is bad: %s", ErrDamaged, record.Seq, err)
+		return false, append(losses, Loss{Kind: BrokenSeal, Seq: record.Seq, Reason: reason})
+	}
+	outOfReach := checkpoint.Size < p.Tree.Settled
+	if p.signed != nil {
+		p.signed(checkpoint, outOfReach && !linesDiffer(losses))
+	}
+	switch {
+	case outOfReach:
+	case p.Tree.Settle(checkpoint.Size) && p.Tree.SettledRoot() == checkpoint.Root:
+		p.Last = checkpoint
+		return true, losses
+	case !linesDiffer(losses): // after one lost or altered line no seal matches, and that is no news
+		losses = append(losses, p.mismatch(BrokenSeal, checkpoint, fmt.Sprintf("the seal at event %d", record.Seq)))
+	}
+	return false, losses
+}
+
+func linesDiffer(losses []Loss) bool {
+	return slices.ContainsFunc(losses, func(l Loss) bool { return l.Kind != LostPayload })
+}
+
+// mismatch blames the lines between the last seal that matched and the end of checkpoint.
+func (p *Proof) mismatch(kind LossKind, checkpoint seal.Checkpoint, name string) Loss {
+	first := p.Last.Size + 1
+	if kind == ForeignRecord || first > checkpoint.Size {
+		first = 1 // seals that match beside one that doesn't were made afresh, and prove nothing
+	}
+	return Loss{Kind: kind, Seq: first, Through: checkpoint.Size, Reason: fmt.Sprintf(
+		"%s: something in %s was removed, moved or changed since %s was signed", ErrDamaged, eventRange(first, checkpoint.Size), name)}
+}
+
+func (p *Proof) accept(record *Record, losses []Loss) []Loss {
+	damage := record.Damage
+	p.Accepted = append(p.Accepted, Acceptance{Seq: record.Seq, At: record.At, By: *record.By, Losses: damage.Losses, Count: damage.Count})
+	if p.Forgiven == nil {
+		p.Forgiven = map[ID]bool{}
+	}
+	for _, id := range damage.Payloads {
+		p.Forgiven[id] = true
+	}
+	losses = slices.DeleteFunc(losses, func(l Loss) bool { return p.Forgives(l) || slices.Contains(damage.Losses, l) })
+	unchanged, losses := p.check(record, damage.Checkpoint, losses)
+	if !unchanged {
+		return losses
+	}
+	// A gap at the very end is numbered as the first line after those that were left.
+	return slices.DeleteFunc(losses, func(l Loss) bool { return l.Kind != LostPayload && l.Seq <= p.Last.Size+1 })
+}
+
+// Forgives reports whether loss is that of a payload, and has been accepted.
+func (p *Proof) Forgives(loss Loss) bool {
+	return loss.Kind == LostPayload && p.Forgiven[loss.Event]
+}
