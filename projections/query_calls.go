@@ -6,64 +6,115 @@ import (
 	"fmt"
 	"iter"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"graph/events"
 	"graph/projections/callindex"
 )
 
 // callsPerPage bounds the size of one reply.
-const callsPerPage = 1000
+const callsPerPage = 4000
 
 // ErrNoSuchCall means that the log has no call with the given id.
 var ErrNoSuchCall = errors.New("no such call")
 
 var (
-	callsQuery = query[callindex.Page, []callindex.Row]{"graph.query.call.list",
-		func(v *Views, page callindex.Page) ([]callindex.Row, error) {
+	callsQuery = query[callindex.Page, []callindex.Story]{"graph.query.call.list",
+		func(v *Views, page callindex.Page) ([]callindex.Story, error) {
 			page.Limit = min(page.Limit, callsPerPage)
 			return v.Calls.List(page)
 		}}
 
-	callQuery = query[events.ID, *callindex.Row]{"graph.query.call.find",
-		func(v *Views, id events.ID) (*callindex.Row, error) {
-			number, found, err := v.Ledger.Number(id)
-			if !found {
+	callQuery = query[events.ID, *callindex.Row]{"graph.query.call.find", (*Views).row}
+
+	insideQuery = query[events.ID, []callindex.Story]{"graph.query.call.inside",
+		func(v *Views, id events.ID) ([]callindex.Story, error) {
+			root, err := v.row(id)
+			if root == nil || err != nil {
 				return nil, err
 			}
-			row, err := v.Calls.Call(number)
-			return &row, err
+			return v.Calls.Inside(root.Call)
 		}}
+
+	statsQuery = query[callindex.Survey, callindex.Stats]{"graph.query.call.stats",
+		func(v *Views, survey callindex.Survey) (callindex.Stats, error) { return v.Calls.Stats(survey) }}
 )
 
 func callQueries() []served {
-	return []served{callsQuery, callQuery}
+	return []served{callsQuery, callQuery, insideQuery, statsQuery, followFromQuery, pickQuery, breaksQuery}
+}
+
+// row returns nil if there is no such call.
+func (v *Views) row(id events.ID) (*callindex.Row, error) {
+	number, found, err := v.Ledger.Number(id)
+	if !found {
+		return nil, err
+	}
+	row, err := v.Calls.Call(number)
+	return &row, err
 }
 
 // Calls yields the rows of a listing, page by page. A Limit of 0 yields all.
 func (c *Client) Calls(ctx context.Context, page callindex.Page) iter.Seq2[callindex.Row, error] {
 	return func(yield func(callindex.Row, error) bool) {
+		for story, err := range c.search(ctx, Search{Page: page}) {
+			if !yield(story.Row(), err) {
+				return
+			}
+		}
+	}
+}
+
+// pages yields a listing, which is never an empty page.
+func (c *Client) pages(ctx context.Context, page callindex.Page) iter.Seq2[[]callindex.Story, error] {
+	return func(yield func([]callindex.Story, error) bool) {
 		for next, wanted := page, page.Limit; ; {
 			next.Limit = callsPerPage
 			if page.Limit > 0 {
 				next.Limit = min(wanted, callsPerPage)
 			}
-			rows, err := callsQuery.ask(ctx, c, next)
-			if err != nil {
-				yield(callindex.Row{}, err)
+			stories, err := callsQuery.ask(ctx, c, next)
+			if err == nil && len(stories) == 0 || !yield(stories, err) || err != nil {
 				return
 			}
-			for _, row := range rows {
-				if !yield(row, nil) {
-					return
-				}
-				next.After = row.Call.Seq
-			}
-			if wanted -= len(rows); len(rows) < next.Limit || wanted == 0 {
+			if wanted -= len(stories); len(stories) < next.Limit || wanted == 0 {
 				return
 			}
+			next.After = stories[len(stories)-1].Request().Seq
 		}
 	}
+}
+
+// Stats sums up calls by tool and over time.
+func (c *Client) Stats(ctx context.Context, survey callindex.Survey) (callindex.Stats, error) {
+	return statsQuery.ask(ctx, c, survey)
+}
+
+// A Tree is a call with all that ran inside it.
+type Tree struct {
+	callindex.Call
+	Children []*Tree `json:"children"`
+}
+
+// Tree returns a whole call, and the whole calls inside it in the order of their requests.
+func (c *Client) Tree(ctx context.Context, id events.ID) (*Tree, error) {
+	call, err := c.Call(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	stories, err := insideQuery.ask(ctx, c, id)
+	if err != nil {
+		return nil, err
+	}
+	inside := c.loadPayloads(ctx, stories)
+	trees := map[events.ID]*Tree{id: {Call: call}}
+	for _, story := range stories {
+		child, err := inside.whole(ctx, story.Row())
+		if err != nil {
+			return nil, err
+		}
+		trees[child.ID] = &Tree{Call: child}
+		trees[*child.Parent].Children = append(trees[*child.Parent].Children, trees[child.ID])
+	}
+	return trees[id], nil
 }
 
 // Row returns one call as a listing has it.
@@ -89,23 +140,5 @@ func (c *Client) Call(ctx context.Context, id events.ID) (callindex.Call, error)
 
 // Whole reads from the log what a listing leaves out.
 func (c *Client) Whole(ctx context.Context, row callindex.Row) (callindex.Call, error) {
-	call := row.Call
-	call.Result = jsontext.Value("null")
-	if call.InputTruncated {
-		request, err := c.log.Fetch(ctx, row.Request)
-		if err != nil {
-			return callindex.Call{}, fmt.Errorf("read the input of call %s: %w", call.ID, err)
-		}
-		call.Input, call.InputTruncated = request[0].Payload, false
-	}
-	if row.Ending != nil {
-		ending, err := c.log.Fetch(ctx, *row.Ending)
-		if err != nil {
-			return callindex.Call{}, fmt.Errorf("read the result of call %s: %w", call.ID, err)
-		}
-		if ending[0].Payload != nil {
-			call.Result = ending[0].Result()
-		}
-	}
-	return call, nil
+	return (&batch{log: c.log}).whole(ctx, row)
 }

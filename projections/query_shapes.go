@@ -4,7 +4,10 @@ import (
 	"context"
 	"slices"
 
+	"graph/catalog"
+	"graph/events"
 	"graph/projections/shapecache"
+	"graph/shapes"
 )
 
 // shapesPerPage bounds the size of one reply.
@@ -22,10 +25,43 @@ var (
 			}
 			return found, err
 		}}
+
+	savedShapeQuery = query[string, []byte]{"graph.query.shape.saved",
+		func(v *Views, key string) ([]byte, error) { return v.Shapes.Saved(key) }}
+
+	driftQuery = query[string, shapecache.Drift]{"graph.query.shape.drift",
+		func(v *Views, key string) (shapecache.Drift, error) { return v.Shapes.Drift(key) }}
+
+	breaksQuery = query[shapedCall, Breaks]{"graph.query.shape.breaks", (*Views).breaks}
 )
 
+type shapedCall struct {
+	Call     events.ID `json:"call"`
+	Shape    string    `json:"shape"`
+	Declared bool      `json:"declared,omitzero"`
+}
+
+// Breaks is how one result broke its tool's shape and its declared schema.
+type Breaks struct {
+	Changes    []shapecache.Change `json:"changes,omitempty"`
+	Violations []events.Violation  `json:"violations,omitempty"`
+}
+
+func (v *Views) breaks(asked shapedCall) (breaks Breaks, err error) {
+	if asked.Declared {
+		if row, err := v.row(asked.Call); err != nil {
+			return breaks, err
+		} else if row != nil {
+			breaks.Violations = row.Call.Violations
+		}
+	}
+	drift, err := v.Shapes.Drift(asked.Shape)
+	breaks.Changes = slices.DeleteFunc(drift.Changes, func(c shapecache.Change) bool { return c.Call != asked.Call || !c.Breaking })
+	return breaks, err
+}
+
 func shapeQueries() []served {
-	return []served{shapeInfosQuery, shapesQuery}
+	return []served{shapeInfosQuery, shapesQuery, savedShapeQuery, driftQuery}
 }
 
 // ShapeInfos names every shape, without its schema.
@@ -44,4 +80,28 @@ func (c *Client) Shapes(ctx context.Context, refs ...shapecache.Ref) ([]*shapeca
 		all = append(all, found...)
 	}
 	return all, nil
+}
+
+// Shape returns all that is known of the shape with a key, for its fields and its exports.
+func (c *Client) Shape(ctx context.Context, key string) (*shapes.Shape, error) {
+	saved, err := savedShapeQuery.ask(ctx, c, key)
+	if err != nil {
+		return nil, err
+	}
+	shape := new(shapes.Shape)
+	return shape, shape.UnmarshalBinary(saved)
+}
+
+// Drift returns the changes and violations of the shape with a key.
+func (c *Client) Drift(ctx context.Context, key string) (shapecache.Drift, error) {
+	return driftQuery.ask(ctx, c, key)
+}
+
+// Breaks says what the result of a call of tool broke.
+func (c *Client) Breaks(ctx context.Context, tool *catalog.Definition, call events.ID) (Breaks, error) {
+	declared := tool.OutputSchema != nil
+	if tool.CallerShaped && !declared {
+		return Breaks{}, nil
+	}
+	return breaksQuery.ask(ctx, c, shapedCall{Call: call, Shape: tool.ShapeKey(), Declared: declared})
 }

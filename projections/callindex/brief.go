@@ -31,6 +31,7 @@ const (
 	facetLabel   = 'l'
 	facetBatch   = 'b'
 	facetParent  = 'r'
+	facetNoTool  = 'n' // the name was of no tool
 )
 
 func appendTerm(terms []byte, facet byte, value string) []byte {
@@ -68,13 +69,21 @@ func (f facets) terms() []byte {
 
 func briefOf(entry *ledger.Entry) brief {
 	r := entry.Request
-	return brief{
+	b := brief{
 		seq:    entry.Seq,
 		at:     entry.At.UnixMicro(),
 		tool:   r.Tool,
 		status: events.StatusRunning,
 		terms:  facets{actor: r.Actor, project: r.Project, labels: r.Labels, batch: r.Batch, parent: r.Parent}.terms(),
 	}
+	if r.Definition == "" {
+		b.terms = append(b.terms, noToolTerm()...)
+	}
+	return b
+}
+
+func noToolTerm() []byte {
+	return appendTerm(nil, facetNoTool, "true")
 }
 
 // hasAll reports whether the call has each of the wanted terms.

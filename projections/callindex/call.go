@@ -1,7 +1,6 @@
 package callindex
 
 import (
-	"bytes"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -56,34 +55,35 @@ type Row struct {
 	Ending  *events.Location `json:"ending"`
 }
 
-func (s story) row() Row {
+// Row decodes the story.
+func (s Story) Row() Row {
 	var row Row
-	for _, p := range s.parts() {
-		event, _ := events.ParseEvent(p.leaf) // the fold has read it before
+	for _, p := range s {
+		event, _ := events.ParseEvent(p.Leaf) // the fold has read it before
 		switch {
 		case event.Kind == events.CallRequested:
-			row.Call, row.Request = requested(&event, p), p.location
+			row.Call, row.Request = requested(&event, p), p.Location
 		case row.Ending == nil:
 			row.Call.end(&event)
-			row.Ending = &p.location
+			row.Ending = &p.Location
 		default:
-			row.Call.Notes = append(row.Call.Notes, Note{Seq: p.seq, At: event.At, Status: event.Ending.Status})
+			row.Call.Notes = append(row.Call.Notes, Note{Seq: p.Seq, At: event.At, Status: event.Ending.Status})
 		}
 	}
 	return row
 }
 
-func requested(event *events.Event, p part) Call {
+func requested(event *events.Event, p Part) Call {
 	r := event.Request
 	call := Call{
-		ID: event.ID, Seq: p.seq, Tool: r.Tool, Status: events.StatusRunning, Attempts: 1,
-		InputTruncated: p.cut, RequestedAt: event.At,
+		ID: event.ID, Seq: p.Seq, Tool: r.Tool, Status: events.StatusRunning, Attempts: 1,
+		InputTruncated: p.Cut, RequestedAt: event.At,
 		Actor: r.Actor, ActorKind: r.ActorKind, User: orNull(r.User), Machine: orNull(r.Machine),
 		Project: orNull(r.Project), Client: orNull(r.Client), Labels: r.Labels, Surface: r.Surface,
 		Parent: orNull(r.Parent), Step: orNull(r.Step), Batch: orNull(r.Batch), Definition: orNull(r.Definition),
 	}
-	if len(p.preview) > 0 {
-		call.Input = bytes.Clone(p.preview) // not a hold on the whole block
+	if len(p.Preview) > 0 {
+		call.Input = p.Preview
 	}
 	call.noteRedacted("input", event.Redacted)
 	return call
@@ -92,12 +92,16 @@ func requested(event *events.Event, p part) Call {
 func (c *Call) end(event *events.Event) {
 	c.Status, c.Violations = event.Ending.Status, event.Ending.Violations
 	if c.Status != events.StatusUnknown {
-		c.DurationMS = new((time.Duration(event.Ending.DurationUS) * time.Microsecond).Round(time.Millisecond).Milliseconds())
+		c.DurationMS = new(milliseconds(event.Ending.DurationUS))
 	}
 	if c.Status == events.StatusRejected {
 		c.Attempts = 0
 	}
 	c.noteRedacted("result", event.Redacted)
+}
+
+func milliseconds(microseconds int64) int64 {
+	return (time.Duration(microseconds) * time.Microsecond).Round(time.Millisecond).Milliseconds()
 }
 
 func (c *Call) noteRedacted(root string, paths []string) {

@@ -77,20 +77,21 @@ func (x *Index) Apply(entry *ledger.Entry) error {
 	if err != nil {
 		return err
 	}
-	next := part{seq: entry.Seq, location: entry.Location, leaf: entry.Leaf}
+	next := Part{Seq: entry.Seq, Location: entry.Location, Leaf: entry.Leaf}
 	switch {
 	case entry.Kind == events.CallRequested:
-		next.preview = entry.Payload
-		if next.cut = len(entry.Payload) > previewBytes; next.cut {
-			next.preview = shapes.Preview(entry.Payload, previewBytes)
+		next.Preview = entry.Payload
+		if next.Cut = len(entry.Payload) > previewBytes; next.Cut {
+			next.Preview = shapes.Preview(entry.Payload, previewBytes)
 		}
 		b.briefs, b.stories = append(b.briefs, briefOf(entry)), append(b.stories, nil)
 		x.widenSpan(number, &b.briefs[row])
 	case entry.Late:
-		if slices.ContainsFunc(b.stories[row].parts(), func(p part) bool { return bytes.Equal(p.leaf, entry.Leaf) }) {
+		if slices.ContainsFunc(b.stories[row].parts(), func(p Part) bool { return bytes.Equal(p.Leaf, entry.Leaf) }) {
 			return nil
 		}
 	default:
+		next.Ends = true
 		b.briefs[row].status, b.briefs[row].durationUS = entry.Ending.Status, entry.Ending.DurationUS
 	}
 	b.stories[row] = b.stories[row].with(next)
@@ -150,5 +151,5 @@ func (x *Index) Call(number uint64) (Row, error) {
 	if err != nil {
 		return Row{}, err
 	}
-	return stories[number%callsPerBlock].row(), nil
+	return stories[number%callsPerBlock].parts().Row(), nil
 }

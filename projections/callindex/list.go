@@ -1,6 +1,7 @@
 package callindex
 
 import (
+	"errors"
 	"math"
 	"path"
 	"slices"
@@ -109,32 +110,85 @@ func (x *Index) scan(m *matcher, oldestFirst bool, visit func(block, row int, ca
 	return nil
 }
 
+// A storyReader keeps the block that it read last.
+type storyReader struct {
+	index   *Index
+	block   int
+	stories []story
+}
+
+func (r *storyReader) read(block, row int) (_ Story, err error) {
+	if r.stories == nil || block != r.block {
+		if r.stories, err = r.index.stories(block); err != nil {
+			return nil, err
+		}
+		r.block = block
+	}
+	return r.stories[row].parts(), nil
+}
+
 // List returns up to page.Limit calls, the newest first unless the page says otherwise.
-func (x *Index) List(page Page) ([]Row, error) {
+func (x *Index) List(page Page) ([]Story, error) {
 	m := page.Filter.matcher()
 	if page.After > 0 && page.OldestFirst {
 		m.within.FirstSeq = max(m.within.FirstSeq, page.After+1)
 	} else if page.After > 0 {
 		m.within.LastSeq = min(m.within.LastSeq, page.After-1)
 	}
-	type place struct{ block, row int }
-	var found []place
+	reader := storyReader{index: x}
+	var found []Story
+	var unread error
 	err := x.scan(m, page.OldestFirst, func(block, row int, _ *brief) bool {
-		found = append(found, place{block, row})
-		return len(found) < page.Limit
+		var next Story
+		next, unread = reader.read(block, row)
+		found = append(found, next)
+		return unread == nil && len(found) < page.Limit
 	})
-	if err != nil {
-		return nil, err
-	}
-	rows := make([]Row, len(found))
-	var stories []story
-	for i, at := range found {
-		if i == 0 || at.block != found[i-1].block {
-			if stories, err = x.stories(at.block); err != nil {
+	return found, errors.Join(err, unread)
+}
+
+// Pick returns a story for each of the ledger's numbers, nil where the filter leaves the call out.
+func (x *Index) Pick(numbers []uint64, filter Filter) (_ []Story, err error) {
+	m, reader := filter.matcher(), storyReader{index: x}
+	var decoder briefDecoder
+	var briefs []brief
+	picked := make([]Story, len(numbers))
+	for i, number := range numbers {
+		block, row := int(number/callsPerBlock), int(number%callsPerBlock)
+		if i == 0 || block != int(numbers[i-1]/callsPerBlock) {
+			if briefs, err = x.briefs(block, &decoder); err != nil {
 				return nil, err
 			}
 		}
-		rows[i] = stories[at.row].row()
+		if m.matches(&briefs[row]) {
+			if picked[i], err = reader.read(block, row); err != nil {
+				return nil, err
+			}
+		}
 	}
-	return rows, nil
+	return picked, nil
+}
+
+// Inside returns all that ran inside a call, at any depth, oldest first.
+// A parent is always recorded before its children, so one pass finds them all.
+func (x *Index) Inside(root Call) ([]Story, error) {
+	parents := map[term]bool{term(facets{parent: root.ID}.terms()): true}
+	reader := storyReader{index: x}
+	var found []Story
+	var unread error
+	err := x.scan(Filter{Since: Point{Seq: root.Seq + 1}}.matcher(), true, func(block, row int, call *brief) bool {
+		for have := range slices.Chunk(call.terms, len(term{})) {
+			if !parents[term(have)] {
+				continue
+			}
+			var child Story
+			if child, unread = reader.read(block, row); unread != nil {
+				return false
+			}
+			found = append(found, child)
+			parents[term(facets{parent: child.Row().Call.ID}.terms())] = true
+		}
+		return true
+	})
+	return found, errors.Join(err, unread)
 }

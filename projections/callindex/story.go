@@ -14,34 +14,65 @@ import (
 // A story is the encoded parts of one call: its request first, then what became of it.
 type story []byte
 
-// A part is one event of a call. The fold only copies its bytes; they are decoded when a query asks.
-type part struct {
-	seq      uint64
-	location events.Location
-	leaf     []byte
-	preview  []byte // of a request's input
-	cut      bool
+// A Story is the events of one call, its request first. Queries send it undecoded,
+// since a search passes over most calls without looking at more than their payloads.
+type Story []Part
+
+// A Part is one event of a call. The fold only copies its bytes.
+type Part struct {
+	Seq      uint64          `json:"seq"`
+	Location events.Location `json:"location"`
+	Leaf     []byte          `json:"leaf"`
+	// Preview is a request's input, whole unless Cut is set.
+	Preview []byte `json:"preview,omitempty"`
+	Cut     bool   `json:"cut,omitzero"`
+	// Ends marks the ending that counts.
+	Ends bool `json:"ends,omitzero"`
 }
 
-func (s story) with(p part) story {
-	const numbers = 32
-	s = slices.Grow(s, numbers+len(p.leaf)+len(p.preview))
-	cut := uint64(0)
-	if p.cut {
-		cut = 1
+// Request returns the part that opened the call.
+func (s Story) Request() *Part {
+	return &s[0]
+}
+
+// Ending returns the ending that counts, or nil if the call is open.
+func (s Story) Ending() *Part {
+	if i := slices.IndexFunc(s, func(p Part) bool { return p.Ends }); i >= 0 {
+		return &s[i]
 	}
-	for _, number := range [...]uint64{p.seq, p.location.Message, uint64(p.location.Line), cut} {
+	return nil
+}
+
+const (
+	flagCut = 1 << iota
+	flagEnds
+)
+
+func (s story) with(p Part) story {
+	const numbers = 32
+	s = slices.Grow(s, numbers+len(p.Leaf)+len(p.Preview))
+	var flags uint64
+	if p.Cut {
+		flags |= flagCut
+	}
+	if p.Ends {
+		flags |= flagEnds
+	}
+	for _, number := range [...]uint64{p.Seq, p.Location.Message, uint64(p.Location.Line), flags} {
 		s = binary.AppendUvarint(s, number)
 	}
-	return appendBytes(appendBytes(s, p.leaf), p.preview)
+	return appendBytes(appendBytes(s, p.Leaf), p.Preview)
 }
 
-func (s story) parts() []part {
-	var parts []part
-	for in := cursor(s); len(in) > 0; {
-		var p part
-		p.seq, p.location.Message, p.location.Line, p.cut = in.uvarint(), in.uvarint(), int(in.uvarint()), in.uvarint() == 1
-		p.leaf, p.preview = in.bytes(), in.bytes()
+// parts copies the story, so that it is no hold on its whole block.
+func (s story) parts() Story {
+	parts := make(Story, 0, 2)
+	for in := cursor(slices.Clone(s)); len(in) > 0; {
+		var p Part
+		p.Seq, p.Location.Message, p.Location.Line = in.uvarint(), in.uvarint(), int(in.uvarint())
+		flags := in.uvarint()
+		p.Cut, p.Ends = flags&flagCut != 0, flags&flagEnds != 0
+		p.Leaf, p.Preview = in.bytes(), in.bytes()
 		parts = append(parts, p)
 	}
 	return parts

@@ -39,6 +39,7 @@ type View struct {
 	directory map[string]*Info
 	loaded    map[string]*shapes.Shape
 	changed   map[string]bool
+	drifted   map[string]*Drift // since the last snapshot
 }
 
 func shapeKey(key string) string {
@@ -47,7 +48,10 @@ func shapeKey(key string) string {
 
 // Restore starts the view from the store's last snapshot, if it has one.
 func (v *View) Restore(store *snapshot.Store) error {
-	*v = View{store: store, directory: map[string]*Info{}, loaded: map[string]*shapes.Shape{}, changed: map[string]bool{}}
+	*v = View{
+		store: store, directory: map[string]*Info{}, loaded: map[string]*shapes.Shape{},
+		changed: map[string]bool{}, drifted: map[string]*Drift{},
+	}
 	return store.GetJSON(directoryKey, &v.directory)
 }
 
@@ -65,6 +69,12 @@ func (v *View) Snapshot() error {
 			return err
 		}
 	}
+	for key, drift := range v.drifted {
+		if err := v.store.PutJSON(driftKey(key), drift); err != nil {
+			return err
+		}
+		delete(v.drifted, key)
+	}
 	if err := v.store.PutJSON(directoryKey, v.directory); err != nil {
 		return err
 	}
@@ -72,8 +82,12 @@ func (v *View) Snapshot() error {
 	return nil
 }
 
-// Apply feeds the result of an ok call to its tool's shape.
+// Apply feeds the result of an ok call to its tool's shape, or resets a shape.
 func (v *View) Apply(entry *ledger.Entry) error {
+	if entry.Kind == events.ShapeReset {
+		v.reset(entry.Shape.Key)
+		return nil
+	}
 	if entry.Kind != events.CallEnded || entry.Late || entry.Ending.Status != events.StatusOK || entry.Payload == nil {
 		return nil
 	}
@@ -82,7 +96,8 @@ func (v *View) Apply(entry *ledger.Entry) error {
 	if err != nil {
 		return err
 	}
-	if _, err := shape.Add(entry.Result()); err != nil {
+	changes, err := shape.Add(entry.Result())
+	if err != nil {
 		return nil //nolint:nilerr // a result that is not JSON teaches nothing, and must not stop the fold
 	}
 	info := v.directory[request.Shape]
@@ -92,7 +107,14 @@ func (v *View) Apply(entry *ledger.Entry) error {
 	}
 	info.Definition, info.SeenCount, info.LastSeq = request.Definition, shape.Seen(), entry.Seq
 	v.changed[request.Shape] = true
-	return nil
+	return v.noteDrift(entry, changes)
+}
+
+func (v *View) reset(key string) {
+	if v.directory[key] != nil {
+		delete(v.directory, key)
+		v.loaded[key], v.drifted[key], v.changed[key] = new(shapes.Shape), new(Drift), true
+	}
 }
 
 func (v *View) shape(key string) (*shapes.Shape, error) {
@@ -129,18 +151,31 @@ func (v *View) Infos() []Info {
 type Ref struct {
 	Tool string `json:"tool"`
 	Key  string `json:"key,omitzero"`
+	// Project, if set, passes over the shapes of other projects' tools.
+	Project string `json:"project,omitzero"`
+}
+
+// VisibleIn reports whether the shape's tool is a project's own, or no project's.
+func (i Info) VisibleIn(project string) bool {
+	return i.Project == "" || i.Project == project
+}
+
+// resolve returns nil if there is no such shape.
+func (v *View) resolve(ref Ref) (info *Info) {
+	if ref.Key != "" {
+		return v.directory[ref.Key]
+	}
+	for _, other := range v.directory {
+		if other.Tool == ref.Tool && (ref.Project == "" || other.VisibleIn(ref.Project)) && (info == nil || other.LastSeq > info.LastSeq) {
+			info = other
+		}
+	}
+	return info
 }
 
 // Find returns nil if there is no such shape.
 func (v *View) Find(ref Ref) (*Observed, error) {
-	info := v.directory[ref.Key]
-	if ref.Key == "" {
-		for _, candidate := range v.directory {
-			if candidate.Tool == ref.Tool && (info == nil || candidate.LastSeq > info.LastSeq) {
-				info = candidate
-			}
-		}
-	}
+	info := v.resolve(ref)
 	if info == nil {
 		return nil, nil
 	}
@@ -149,4 +184,13 @@ func (v *View) Find(ref Ref) (*Observed, error) {
 		return nil, err
 	}
 	return &Observed{Info: *info, Schema: shape.Schema(), Example: shape.Example()}, nil
+}
+
+// Saved returns a shape in the form that [shapes.Shape.UnmarshalBinary] reads.
+func (v *View) Saved(key string) ([]byte, error) {
+	shape, err := v.shape(key)
+	if err != nil {
+		return nil, err
+	}
+	return shape.MarshalBinary()
 }

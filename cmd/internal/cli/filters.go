@@ -2,9 +2,12 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,16 +15,20 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"graph/catalog/config"
 	"graph/catalog/suggest"
 	"graph/cmd/internal/app"
 	"graph/events"
+	"graph/projections"
 	"graph/projections/callindex"
 )
 
+const sinceUsage = "only from `AT` on: a sequence number, a date, a time, or an age such as 2h or 7d"
+
 // filterFlags are the FILTERS of the commands that pick calls.
 type filterFlags struct {
-	tool, status, actor, project, batch, parent, since, until string
-	labels                                                    []string
+	tool, status, actor, project, batch, parent, since, until, grep string
+	labels                                                          []string
 }
 
 func statusNames() (names []string) {
@@ -36,12 +43,13 @@ func (f *filterFlags) register(inv *invocation, command *cobra.Command) {
 	flags.StringVar(&f.tool, "tool", "", "only tools that match this `GLOB`")
 	flags.StringVar(&f.status, "status", "", "only this `STATUS`: "+strings.Join(statusNames(), ", "))
 	flags.StringVar(&f.actor, "actor", "", "only this `ACTOR`")
-	flags.StringVar(&f.project, "project", "", "only this `PROJECT`, by its id")
+	flags.StringVar(&f.project, "project", "", "only this `PROJECT`, by its id or its directory")
 	flags.StringArrayVar(&f.labels, "label", nil, "only calls with this label, as `key=value`")
 	flags.StringVar(&f.batch, "batch", "", "only the batch with this `ID`")
 	flags.StringVar(&f.parent, "parent", "", "only calls made by the call with this `ID`")
-	flags.StringVar(&f.since, "since", "", "only from `AT` on: a sequence number, a date, a time, or an age such as 2h or 7d")
+	flags.StringVar(&f.since, "since", "", sinceUsage)
 	flags.StringVar(&f.until, "until", "", "only up to and including `AT`")
+	flags.StringVar(&f.grep, "grep", "", "only calls whose input or result holds this `TEXT`")
 	_ = command.RegisterFlagCompletionFunc("tool", inv.completeAnyToolName) // fails only for a flag that isn't there
 	_ = command.RegisterFlagCompletionFunc("status", cobra.FixedCompletions(statusNames(), cobra.ShellCompDirectiveNoFileComp))
 }
@@ -75,6 +83,53 @@ func (f *filterFlags) parse(now time.Time) (callindex.Filter, error) {
 	filter.Until, err = parsePoint(f.until, now, endOfDay)
 	check("until", err)
 	return filter, first
+}
+
+// withSearch is the RunE of a command that picks calls. Wrong usage starts no host.
+func (f *filterFlags) withSearch(inv *invocation, run func(context.Context, *app.Runtime, projections.Search) error) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, args []string) error {
+		filter, err := f.parse(inv.now())
+		if err != nil {
+			return err
+		}
+		return inv.withRuntime(func(ctx context.Context, runtime *app.Runtime, _ []string) error {
+			if filter.Project, err = projectID(ctx, runtime, f.project); err != nil {
+				return fmt.Errorf("--project: %w", err)
+			}
+			return run(ctx, runtime, projections.Search{Page: callindex.Page{Filter: filter}, Grep: f.grep})
+		})(command, args)
+	}
+}
+
+// projectID takes name for an id if any call has that one, and else for a directory if there is such.
+func projectID(ctx context.Context, runtime *app.Runtime, name string) (string, error) {
+	if name == "" {
+		return "", nil
+	}
+	for _, err := range runtime.Queries.Calls(ctx, callindex.Page{Filter: callindex.Filter{Project: name}, Limit: 1}) {
+		return name, err
+	}
+	env := runtime.Env
+	if env.Dir = filepath.Join(env.Dir, name); filepath.IsAbs(name) {
+		env.Dir = filepath.Clean(name)
+	}
+	if info, err := os.Stat(env.Dir); err != nil || !info.IsDir() {
+		return env.Dir, nil //nolint:nilerr // the calls of a project outlast its directory
+	}
+	loaded, err := config.Load(env)
+	if err != nil {
+		return "", err
+	}
+	return loaded.ProjectID, nil
+}
+
+// parsePointFlag reads the AT of a flag.
+func (inv *invocation) parsePointFlag(flag, text string, edge dayEdge) (callindex.Point, error) {
+	point, err := parsePoint(text, inv.now(), edge)
+	if err != nil {
+		return point, usageErrorf("--%s: %w", flag, err)
+	}
+	return point, nil
 }
 
 // A dayEdge says which moment a bare date stands for.

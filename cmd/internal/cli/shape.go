@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strconv"
@@ -11,11 +12,14 @@ import (
 	"graph/catalog/suggest"
 	"graph/cmd/internal/app"
 	"graph/cmd/internal/ui"
+	"graph/events"
+	"graph/projections/callindex"
 	"graph/projections/shapecache"
 )
 
 func shapeCommand(inv *invocation) *cobra.Command {
-	return noun("shape", "See what each tool really returns", shapeListCommand(inv), shapeShowCommand(inv))
+	return noun("shape", "See what each tool really returns", shapeListCommand(inv), shapeShowCommand(inv),
+		shapeFieldsCommand(inv), shapeHistoryCommand(inv), shapeCheckCommand(inv), shapeExportCommand(inv), shapeResetCommand(inv))
 }
 
 // shownShape is the JSON of `shape show`.
@@ -31,23 +35,80 @@ func showShape(shape *shapecache.Observed) shownShape {
 }
 
 func shapeShowCommand(inv *invocation) *cobra.Command {
-	return reporting(inv, &cobra.Command{
+	var at string
+	command := reporting(inv, &cobra.Command{
 		Use:               "show NAME",
 		Short:             "Print the schema that covers all of a tool's results, with an example",
-		Example:           "  graph shape show user__recent_commits",
+		Example:           "  graph shape show user__recent_commits\n  graph shape show user__recent_commits --at 7d",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: inv.completeToolName,
 		RunE: inv.withRuntime(func(ctx context.Context, runtime *app.Runtime, args []string) error {
-			ref := runtime.ShapeRef(ctx, args[0])
-			found, err := runtime.Queries.Shapes(ctx, ref)
+			point, err := inv.parsePointFlag("at", at, endOfDay)
 			if err != nil {
 				return err
 			}
-			if found[0] == nil {
-				return noShapeError(ctx, runtime, ref)
+			shape, err := findShape(ctx, runtime, args[0], point)
+			if err != nil {
+				return err
 			}
-			return inv.console.Out.JSON(showShape(found[0]))
+			inv.console.ClearProgress()
+			return inv.console.Out.JSON(showShape(shape))
 		}),
+	})
+	command.Flags().StringVar(&at, "at", "", "as it was `AT` a sequence number, a date, a time, or an age such as 2h or 7d")
+	return command
+}
+
+// findShape returns a tool's shape at a point, or now if that is zero.
+func findShape(ctx context.Context, runtime *app.Runtime, name string, at callindex.Point) (*shapecache.Observed, error) {
+	refs := []shapecache.Ref{runtime.ShapeRef(ctx, name)}
+	if at != (callindex.Point{}) && refs[0].Key != "" { // the tool may have been edited since
+		refs = append(refs, shapecache.Ref{Tool: name, Project: runtime.Config.ProjectID})
+	}
+	found, err := runtime.Queries.At(at).Shapes(ctx, refs...)
+	if err != nil {
+		return nil, err
+	}
+	if shape := cmp.Or(found...); shape != nil {
+		return shape, nil
+	}
+	return nil, noShapeError(ctx, runtime, refs[0])
+}
+
+// onShape completes a command whose one argument names a tool that has a shape.
+func (inv *invocation) onShape(command *cobra.Command, run func(context.Context, *app.Runtime, shapecache.Info) error) *cobra.Command {
+	command.Args, command.ValidArgsFunction = cobra.ExactArgs(1), inv.completeToolName
+	command.RunE = inv.withRuntime(func(ctx context.Context, runtime *app.Runtime, args []string) error {
+		shape, err := findShape(ctx, runtime, args[0], callindex.Point{})
+		if err != nil {
+			return err
+		}
+		return run(ctx, runtime, shape.Info)
+	})
+	return reporting(inv, command)
+}
+
+func shapeResetCommand(inv *invocation) *cobra.Command {
+	return inv.onShape(&cobra.Command{
+		Use:   "reset NAME",
+		Short: "Start a tool's shape afresh",
+		Long:  "Start a tool's shape, its history and its violations afresh. The calls stay in the log, and shape show --at still finds the old shape.",
+	}, func(ctx context.Context, runtime *app.Runtime, shape shapecache.Info) error {
+		by, err := runtime.Origin(events.SurfaceCLI)
+		if err != nil {
+			return err
+		}
+		if err := runtime.ResetShape(ctx, shape, by); err != nil {
+			return err
+		}
+		if inv.asJSON {
+			return inv.console.Out.JSON(struct {
+				Tool      string `json:"tool"`
+				Forgotten int64  `json:"forgotten"`
+			}{shape.Tool, shape.SeenCount})
+		}
+		inv.console.Notef("The shape of %s starts afresh, without its %s so far.", shape.Tool, count(shape.SeenCount, "result"))
+		return nil
 	})
 }
 
@@ -60,7 +121,7 @@ func noShapeError(ctx context.Context, runtime *app.Runtime, ref shapecache.Ref)
 		}
 	}
 	err := fmt.Errorf("no cached shape for tool %s", ref.Tool)
-	if near := suggest.Nearest(ref.Tool, known); len(near) > 0 {
+	if near := suggest.Nearest(ref.Tool, known); len(near) > 0 && near[0] != ref.Tool {
 		return fmt.Errorf("%w\nDid you mean %s?", err, near[0]) // scripts match the first line whole
 	}
 	return err

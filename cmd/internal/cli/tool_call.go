@@ -35,6 +35,9 @@ A tool's own error and invalid input are results too, and exit 0 unless --fail i
 			if errors.Is(err, executor.ErrNotStarted) {
 				return err
 			}
+			if err == nil {
+				defer inv.watchBreaks(ctx, runtime, outcome)()
+			}
 			return errors.Join(err, inv.printOutcome(call.Tool, outcome, fail && err == nil))
 		}),
 	})

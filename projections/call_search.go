@@ -1,0 +1,105 @@
+package projections
+
+import (
+	"context"
+	"iter"
+
+	"graph/projections/callindex"
+)
+
+// A Search is a listing that may also look into whole inputs and results.
+type Search struct {
+	callindex.Page
+	// Grep, if set, is text that a call's input or result must hold.
+	Grep string
+}
+
+func (s Search) grep() *callindex.Grep {
+	if s.Grep == "" {
+		return nil
+	}
+	return callindex.NewGrep(s.Grep)
+}
+
+// Search yields calls as a listing has them.
+func (c *Client) Search(ctx context.Context, search Search) iter.Seq2[callindex.Call, error] {
+	return func(yield func(callindex.Call, error) bool) {
+		for story, err := range c.search(ctx, search) {
+			if !yield(story.Row().Call, err) {
+				return
+			}
+		}
+	}
+}
+
+// Export yields whole calls. It holds a few pages of them at a time, however many there are.
+func (c *Client) Export(ctx context.Context, search Search) iter.Seq2[callindex.Call, error] {
+	return func(yield func(callindex.Call, error) bool) {
+		err := c.scan(ctx, search, func(b *batch, story callindex.Story) (bool, error) {
+			call, err := b.whole(ctx, story.Row())
+			return err == nil && yield(call, nil), err
+		})
+		if err != nil {
+			yield(callindex.Call{}, err)
+		}
+	}
+}
+
+func (c *Client) search(ctx context.Context, search Search) iter.Seq2[callindex.Story, error] {
+	return func(yield func(callindex.Story, error) bool) {
+		if search.Grep != "" {
+			if err := c.scan(ctx, search, func(_ *batch, story callindex.Story) (bool, error) { return yield(story, nil), nil }); err != nil {
+				yield(nil, err)
+			}
+			return
+		}
+		for page, err := range c.pages(ctx, search.Page) {
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			for _, story := range page {
+				if !yield(story, nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// scan visits the calls that a search finds, each with the batch that has its payloads. It loads one batch ahead.
+func (c *Client) scan(ctx context.Context, search Search, visit func(*batch, callindex.Story) (more bool, err error)) error {
+	ctx, cancel := context.WithCancel(ctx)
+	batches := make(chan *batch)
+	var unlisted error
+	go func() {
+		defer close(batches)
+		all := search.Page
+		all.Limit = 0
+		for page, err := range c.pages(ctx, all) {
+			if unlisted = err; err == nil {
+				batches <- c.loadPayloads(ctx, page)
+			}
+		}
+	}()
+	defer func() {
+		cancel()
+		for range batches { //nolint:revive // lets the loader end
+		}
+	}()
+	grep, found := search.grep(), 0
+	for b := range batches {
+		for _, story := range b.stories {
+			if holds, err := b.holds(ctx, story, grep); err != nil {
+				return err
+			} else if !holds {
+				continue
+			}
+			found++
+			if more, err := visit(b, story); !more || found == search.Limit {
+				return err
+			}
+		}
+	}
+	return unlisted
+}
