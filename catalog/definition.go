@@ -38,6 +38,7 @@ type Definition struct {
 	Exec    *Exec    `json:"exec,omitzero"`
 	Reshape *Reshape `json:"reshape,omitzero"`
 	Prompt  *Prompt  `json:"prompt,omitzero"`
+	MCP     *MCP     `json:"mcp,omitzero"`
 
 	// Project is the id of the project that defines the tool; empty for global and built-in tools.
 	Project string `json:"-"`
@@ -82,6 +83,13 @@ type Prompt struct {
 	CallerOutputSchema bool   `json:"caller_output_schema,omitzero"`
 	CallerModel        bool   `json:"caller_model,omitzero"`
 	CallerSystem       bool   `json:"caller_system,omitzero"`
+}
+
+// MCP is a tool as its server knows it. How the server is started or reached is no part of it.
+type MCP struct {
+	Tool string `json:"tool"` // without the prefix
+	// Members are those that a Definition has no field for, as listed: title, annotations, icons, _meta and any other.
+	Members map[string]jsontext.Value `json:"members,omitempty"`
 }
 
 // A Source offers the tools whose names start with its own name and "__".

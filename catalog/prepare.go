@@ -23,13 +23,15 @@ func (d *Definition) Prepare(input jsontext.Value) Prepared {
 		input = jsontext.Value("{}")
 	}
 	outline := d.input().outline
-	input = outline.FillDefaults(input)
+	if d.Kind != KindMCP { // a server fills in its own
+		input = outline.FillDefaults(input)
+	}
 	return Prepared{Input: input, Problems: d.problems(input), Secret: outline.Secrets(input)}
 }
 
 func (d *Definition) problems(input jsontext.Value) []string {
 	declared := d.input()
-	if declared.err != nil {
+	if declared.err != nil && d.Kind != KindMCP { // the user can't mend a server's schema, so the server is left to judge
 		return []string{fmt.Sprintf("%s: input_schema: %v", cmp.Or(d.File, d.Name), declared.err)}
 	}
 	tree, err := jsonvalue.Decode(input)

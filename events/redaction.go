@@ -16,6 +16,8 @@ func (d Draft) redacted() (Event, jsontext.Value) {
 	case payload == nil:
 	case d.holdsSchemas():
 		payload, event.Redacted = d.Secrets.Definition(payload)
+	case d.Ending != nil && d.Ending.Form == FormMCP:
+		payload, event.Redacted = redactReply(d.Secrets, payload)
 	default:
 		payload, event.Redacted = d.Secrets.JSON(payload, d.Marked)
 	}

@@ -86,6 +86,15 @@ type Person struct {
 	// Started and Finished are told of each call that runs. Started gets the input redacted, fit to show.
 	Started  func(call Call)
 	Finished func(call Call, outcome Outcome)
+	// Progress is told what a running tool reports, redacted. It must not block: other calls' answers wait behind it.
+	Progress func(call Call, progress Progress)
+}
+
+// Progress is how far a tool says that it has come.
+type Progress struct {
+	Done    float64 `json:"progress"`
+	Total   float64 `json:"total,omitzero"` // 0 if it is not known
+	Message string  `json:"message,omitzero"`
 }
 
 // children is the Invoker that a runner gets.

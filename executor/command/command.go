@@ -116,7 +116,7 @@ func renderArgs(templates []string, input jsontext.Value) ([]string, error) {
 
 // environ may repeat a name; [exec.Cmd] keeps the last.
 func (r Runner) environ(spec *catalog.Exec, dir string, call executor.Call) ([]string, error) {
-	inherited := config.Env{Environ: append(slices.DeleteFunc(slices.Clone(r.Environ), isOwnCredential), "PWD="+dir)}
+	inherited := config.Env{Environ: append(slices.DeleteFunc(slices.Clone(r.Environ), process.IsOwnCredential), "PWD="+dir)}
 	environ := inherited.Environ
 	for _, name := range slices.Sorted(maps.Keys(spec.Env)) {
 		value, err := config.Expand(spec.Env[name], inherited.Lookup)
@@ -127,10 +127,4 @@ func (r Runner) environ(spec *catalog.Exec, dir string, call executor.Call) ([]s
 		environ = append(environ, name+"="+value)
 	}
 	return environ, nil
-}
-
-func isOwnCredential(entry string) bool {
-	name, value, _ := strings.Cut(entry, "=")
-	return name == "GRAPH_TOKEN" || name == "GRAPH_NATS_CREDS" ||
-		name == "GRAPH_NATS_URL" && strings.Contains(value, "@") // a password, or a token in the user's place
 }

@@ -17,6 +17,7 @@ type Group struct {
 	pid    int
 	exited chan struct{}
 	err    error
+	guard  *Group // nil unless it was started guarded
 }
 
 // Start starts cmd as the leader of a new process group. The group has no
@@ -58,6 +59,10 @@ func (g *Group) Stop() {
 	select {
 	case <-g.exited:
 	case <-time.After(grace):
+	}
+	if g.guard != nil {
+		g.guard.signal(syscall.SIGKILL)
+		<-g.guard.exited
 	}
 }
 
