@@ -175,12 +175,10 @@ func (sc *scanner) bareValue(text []byte, start int, l label) int {
 	if isCode(text, start, l.name) {
 		return 0
 	}
-	end := wordEnd(text, start)
 	if before := at(text, l.start-1); before == '?' || before == '&' {
-		if n := bytes.IndexAny(text[start:end], "&#"); n >= 0 {
-			end = start + n
-		}
+		text = text[:parameterEnd(text, start)]
 	}
+	end := wordEnd(text, start)
 	word := text[start:end]
 	switch {
 	case len(word) == 0:
@@ -280,6 +278,14 @@ func wordEnd(text []byte, start int) int {
 		end--
 	}
 	return end
+}
+
+// parameterEnd returns the end of a value in a URL's query.
+func parameterEnd(text []byte, i int) int {
+	for i < len(text) && inWord.has(text[i]) && text[i] != '&' && text[i] != '#' {
+		i = max(i+1, referenceEnd(text, i))
+	}
+	return i
 }
 
 func startsPair(text []byte, i int) bool {

@@ -21,12 +21,12 @@ type finder func(text []byte, start, body int) (from, to int)
 
 func formats() []format {
 	list := []format{
-		{"AKIA", 1, exactly(upper|digits, 16)},
-		{"ASIA", 2, exactly(upper|digits, 16)},
+		{"AKIA", 1, capitals(16)},
+		{"ASIA", 2, capitals(16)},
 		{"AIza", 1, run(urlSafe, 35)},
-		{"SU", 1, exactly(upper|digits, 56)}, // NATS seeds of a user, an account and an operator
-		{"SA", 1, exactly(upper|digits, 56)},
-		{"SO", 1, exactly(upper|digits, 56)},
+		{"SU", 1, capitals(56)}, // NATS seeds of a user, an account and an operator
+		{"SA", 1, capitals(56)},
+		{"SO", 1, capitals(56)},
 		{"eyJ", 2, webToken},
 		{"Bearer ", 0, bearer},
 		{"-----BEGIN ", 5, privateKey},
@@ -102,10 +102,11 @@ func run(c class, least int) finder {
 	}
 }
 
-func exactly(c class, length int) finder {
+// capitals finds a word that goes on for exactly length capitals and digits.
+func capitals(length int) finder {
 	return func(text []byte, start, body int) (int, int) {
 		end := body + length
-		if end <= len(text) && startsWord(text, start) && c.all(text[body:end]) && !alnum.has(at(text, end)) {
+		if end <= len(text) && startsWord(text, start) && (upper | digits).all(text[body:end]) && !alnum.has(at(text, end)) {
 			return start, end
 		}
 		return 0, 0
@@ -200,7 +201,7 @@ func urlSecret(text []byte, _, body int) (int, int) {
 	colon, sign := 0, 0
 	for i := body; i < len(text) && inWord.has(text[i]); i++ {
 		b := text[i]
-		if after := referenceEnd(text, i); after > 0 {
+		if after := referenceEnd(text, i); after > 0 && !bytes.Contains(text[i:after], []byte("://")) {
 			i = after - 1
 			continue
 		}
@@ -221,5 +222,5 @@ func urlSecret(text []byte, _, body int) (int, int) {
 }
 
 func isPort(text []byte) bool {
-	return digits.all(text) || isOneOf(text, "port") || text[0] == '$' || text[0] == '{' || text[0] == '<'
+	return len(text) <= len("65535") && digits.all(text) || isOneOf(text, "port") || text[0] == '$' || text[0] == '{' || text[0] == '<'
 }

@@ -52,7 +52,7 @@ func TestText(t *testing.T) {
 		`cut {"password": "abc`:                           `cut {"password": "█`,
 		"login --password hunter2 -v":                     "login --password █ -v",
 		`apiKey := "abc"`:                                 `apiKey := "█"`,
-		"postgres://u:p@ss/w@db:5432/x":                   "postgres://u:█@ss/w@db:5432/x",
+		"postgres://u:p@ss@db:5432/x":                     "postgres://u:█@db:5432/x",
 		"redis://:a/b#c@db:1":                             "redis://:█@db:1",
 		"got longsecret1 for password=longsecret1":        "got █ for password=█",
 		"a " + pem + "\n-----END RSA PRIVATE KEY-----\nb": "a █\nb",
