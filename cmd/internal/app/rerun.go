@@ -85,16 +85,23 @@ func replacements(input jsontext.Value, redacted, pairs []string) (values []stri
 		given[key] = value
 	}
 	var paths, flags []string
-	for _, key := range slices.Sorted(maps.Keys(members)) {
-		value, replaced := given[key]
-		for _, path := range redacted {
+	keys := slices.Sorted(maps.Keys(members))
+	for _, path := range redacted {
+		placed := false
+		for _, key := range keys {
 			// Keys can hold dots, so a path may lie under several.
-			switch under := path == "" || path == key || strings.HasPrefix(path, key+"."); {
-			case under && replaced:
+			if path != "" && path != key && !strings.HasPrefix(path, key+".") {
+				continue
+			}
+			placed = true
+			if value, replaced := given[key]; replaced {
 				values = append(values, value)
-			case under:
+			} else {
 				paths, flags = append(paths, "input."+cmp.Or(path, key)), append(flags, "--input "+key+"=…")
 			}
+		}
+		if !placed {
+			return nil, fmt.Errorf("the log doesn't have the real value of input.%s", path)
 		}
 	}
 	if len(paths) > 0 {
