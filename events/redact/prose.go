@@ -43,6 +43,9 @@ func isStandIn(value []byte) bool {
 // isCode reports whether the value at start is an expression: getenv("X"), cfg.Token, or name itself handed on.
 func isCode(text []byte, start int, name []byte) bool {
 	window := text[:min(len(text), start+maxName)]
+	if hasAt(text, start, "func(") || isSpacedAssignment(text, start) && isExpression(window, start) {
+		return true
+	}
 	end := (letters | underscore | dot).skip(window, start)
 	path, next := window[start:end], at(text, end)
 	if len(path) == 0 || digits.has(next) {
@@ -59,4 +62,15 @@ func isCode(text []byte, start int, name []byte) bool {
 	}
 	member := path[bytes.LastIndexByte(path, '.')+1:]
 	return bytes.EqualFold(member, name[bytes.LastIndexByte(name, '.')+1:]) && (dotted || next == ',' || next == ')' || next == ';' || spaces.has(at(text, start-1)))
+}
+
+// isSpacedAssignment reports whether "= " stands before start, as it does in code more often than in data.
+func isSpacedAssignment(text []byte, start int) bool { return hasAt(text, start-2, "= ") }
+
+// isExpression reports whether a call, an index or a field such as state.secret starts at start.
+func isExpression(text []byte, start int) bool {
+	end := (identifier | dot).skip(text, start)
+	path, next := text[start:end], at(text, end)
+	return letters.has(at(text, start)) &&
+		(next == '(' || next == '[' || spaces.has(next) && dot.any(path) && !digits.any(path))
 }

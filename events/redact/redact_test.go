@@ -68,7 +68,7 @@ func TestText(t *testing.T) {
 	for _, text := range []string{
 		"invalid token: expired", "unexpected token: }", "token: unexpected end of input", "cat: /etc/passwd: No such file",
 		"--- PASS: TestX", "password: string;", `input("Password: ")`, "if token == other {", "token := next()",
-		`connect(password=password, api_key=os.environ["K"])`, "Token: cfg.Token,", "use --token to sign in",
+		`connect(password=password, api_key=os.environ["K"])`, "Token: cfg.Token,", "secret := make([]byte, 48)", "a.secret = b.master", "newSecret: func(b []byte) {", "use --token to sign in",
 		"--password PASSWORD", "TOKEN=$TOKEN", "password=${PW}", "password=****", "Bearer authentication", "max_tokens=100",
 		"https://host:8080/a@b", "git@host:a/b", "task-management-for-everyone-2024", "sk-learn-0-to-100-in-a-week",
 		"-----BEGIN " + "PRIVATE KEY----- starts a key", "token= next", "Authorization: Bearer <token>",
