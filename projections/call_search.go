@@ -84,7 +84,7 @@ func (c *Client) scan(ctx context.Context, search Search, visit func(*batch, cal
 	}()
 	defer func() {
 		cancel()
-		for range batches { //nolint:revive // lets the loader end
+		for range batches { // lets the loader end
 		}
 	}()
 	grep, found := search.grep(), 0

@@ -114,7 +114,10 @@ func projectID(ctx context.Context, runtime *app.Runtime, name string) (string, 
 		env.Dir = filepath.Clean(name)
 	}
 	if info, err := os.Stat(env.Dir); err != nil || !info.IsDir() {
-		return env.Dir, nil //nolint:nilerr // the calls of a project outlast its directory
+		if filepath.IsAbs(name) || strings.HasPrefix(name, "./") || strings.HasPrefix(name, "../") {
+			name = env.Dir // the calls of a project outlast its directory
+		}
+		return name, nil
 	}
 	loaded, err := config.Load(env)
 	if err != nil {

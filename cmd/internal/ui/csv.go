@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -26,7 +27,7 @@ func readsAsValue(text string) bool {
 	const months = " january february march april may june july august september october november december"
 	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return !unicode.IsLetter(r) }) {
 		word = strings.ToLower(word)
-		if !strings.Contains(" e t a p am pm ", " "+word+" ") && (len(word) < len("jan") || !strings.Contains(months, " "+word)) {
+		if !slices.Contains([]string{"e", "t", "a", "p", "am", "pm"}, word) && (len(word) < len("jan") || !strings.Contains(months, " "+word)) {
 			return false
 		}
 	}
