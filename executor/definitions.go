@@ -2,6 +2,7 @@ package executor
 
 import (
 	"context"
+	"log/slog"
 	"maps"
 	"slices"
 	"sync"
@@ -22,57 +23,88 @@ type Definitions struct {
 	Project string
 	Log     *events.Log
 	Queries *projections.Client
+	// Warn is told of each change to a server's tool that this process records. By default that is logged.
+	Warn func(string)
 
-	recorded sync.Map // tool name → recordedDefinition
+	recorded sync.Map   // tool name → recordedDefinition; never one that awaits approval
+	syncing  sync.Mutex // keeps calls that meet one change together from each mentioning it
 }
 
 type recordedDefinition struct {
 	digest string
+	pinned bool
 	at     time.Time
 }
 
 // appendAfter appends drafts, in one sync with the tool's definition if that is new.
+// A server's tool has been recorded by its review.
 func (d *Definitions) appendAfter(ctx context.Context, tool *catalog.Definition, drafts []events.Draft) error {
-	if tool == nil || d.isRecorded(tool) {
+	if tool == nil || tool.Kind == catalog.KindMCP || d.isRecorded(tool) {
 		return d.Log.Append(ctx, drafts...)
 	}
-	current, err := d.Queries.Definitions(ctx, catalogview.Selection{Project: d.Project, Tool: tool.Name})
+	standings, err := d.standings(ctx, tool.Name)
 	if err != nil {
 		return err
 	}
-	if current[tool.Name].Definition != tool.Digest() {
-		drafts = slices.Insert(drafts, 0, d.defined(tool))
+	if standings.Tools[tool.Name].Latest != tool.Digest() {
+		drafts = slices.Insert(drafts, 0, d.defined(tool, standings))
 	}
 	if err := d.Log.Append(ctx, drafts...); err != nil {
 		return err
 	}
-	d.recorded.Store(tool.Name, recordedDefinition{digest: tool.Digest(), at: time.Now()})
+	d.noteRecorded(tool)
 	return nil
+}
+
+// standings are those of one tool or, without a name, of all.
+func (d *Definitions) standings(ctx context.Context, name string) (catalogview.Standings, error) {
+	return d.Queries.Standings(ctx, catalogview.Selection{Project: d.Project, Tool: name})
+}
+
+func (d *Definitions) noteRecorded(tool *catalog.Definition) {
+	d.recorded.Store(tool.Name, recordedDefinition{digest: tool.Digest(), pinned: tool.Pinned, at: time.Now()})
 }
 
 func (d *Definitions) isRecorded(tool *catalog.Definition) bool {
 	value, _ := d.recorded.Load(tool.Name)
 	last, _ := value.(recordedDefinition)
-	return last.digest == tool.Digest() && time.Since(last.at) < recordedFor
+	return last.digest == tool.Digest() && last.pinned == tool.Pinned && time.Since(last.at) < recordedFor
 }
 
 // Sync records how a whole listing differs from the log. A tool of a source
 // that was only partly listed is not taken for removed.
 func (d *Definitions) Sync(ctx context.Context, listing catalog.Listing) error {
-	current, err := d.Queries.Definitions(ctx, catalogview.Selection{Project: d.Project})
+	return d.sync(ctx, listing, func(string) bool { return true })
+}
+
+// SyncSource is Sync for the listing of one source.
+func (d *Definitions) SyncSource(ctx context.Context, source string, listing catalog.Listing) error {
+	return d.sync(ctx, listing, func(name string) bool { return name == source })
+}
+
+func (d *Definitions) sync(ctx context.Context, listing catalog.Listing, listed func(source string) bool) error {
+	d.syncing.Lock()
+	defer d.syncing.Unlock()
+	standings, err := d.standings(ctx, "")
 	if err != nil {
 		return err
 	}
 	var drafts []events.Draft
+	var mentions []string
+	unlisted := maps.Clone(standings.Tools)
 	for _, tool := range listing.Tools {
-		if current[tool.Name].Definition != tool.Digest() {
-			drafts = append(drafts, d.defined(tool))
+		if standings.Tools[tool.Name].Latest != tool.Digest() {
+			drafts = append(drafts, d.defined(tool, standings))
+			if mention := describeChange(tool, standings); mention != "" {
+				mentions = append(mentions, mention)
+			}
 		}
-		delete(current, tool.Name)
+		delete(unlisted, tool.Name)
 	}
-	for _, name := range slices.Sorted(maps.Keys(current)) {
-		source := current[name].Source
-		if !slices.ContainsFunc(listing.Skipped, func(s catalog.Skipped) bool { return s.Source == source }) {
+	for _, name := range slices.Sorted(maps.Keys(unlisted)) {
+		source := unlisted[name].Source
+		partly := slices.ContainsFunc(listing.Skipped, func(s catalog.Skipped) bool { return s.Source == source })
+		if unlisted[name].Latest != "" && listed(source) && !partly {
 			change := &events.ToolChange{Project: d.Project, Name: name, Source: source}
 			drafts = append(drafts, events.Draft{Event: events.Event{Kind: events.ToolRemoved, Tool: change}})
 		}
@@ -80,10 +112,26 @@ func (d *Definitions) Sync(ctx context.Context, listing catalog.Listing) error {
 	if len(drafts) == 0 {
 		return nil
 	}
-	return d.Log.Append(ctx, drafts...)
+	for _, draft := range drafts {
+		d.recorded.Delete(draft.Tool.Name)
+	}
+	if err := d.Log.Append(ctx, drafts...); err != nil {
+		return err
+	}
+	for _, mention := range mentions {
+		if d.Warn == nil {
+			slog.Warn(mention)
+		} else {
+			d.Warn(mention)
+		}
+	}
+	return nil
 }
 
-func (d *Definitions) defined(tool *catalog.Definition) events.Draft {
-	change := &events.ToolChange{Project: d.Project, Name: tool.Name, Source: tool.Source, Definition: tool.Digest()}
+func (d *Definitions) defined(tool *catalog.Definition, standings catalogview.Standings) events.Draft {
+	change := &events.ToolChange{
+		Project: d.Project, Name: tool.Name, Source: tool.Source,
+		Definition: tool.Digest(), Shape: tool.ShapeKey(), Pinned: standings.Guards(tool),
+	}
 	return events.Draft{Event: events.Event{Kind: events.ToolDefined, Tool: change}, Payload: jsonvalue.MustMarshal(tool)}
 }

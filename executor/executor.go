@@ -41,6 +41,9 @@ func (e *Executor) Invoke(ctx context.Context, call Call) (Outcome, error) {
 	if ctx.Err() != nil {
 		return Outcome{}, fmt.Errorf("%w: %w", ErrNotStarted, context.Cause(ctx))
 	}
+	if checked.unrecorded != nil {
+		return Outcome{}, fmt.Errorf("%w: %w", ErrNotStarted, checked.unrecorded)
+	}
 
 	e.Presence.enter(call.ID)
 	defer e.Presence.leave(call.ID)
@@ -101,6 +104,8 @@ type checked struct {
 	// sent is the input as it came, or nil if that was not JSON.
 	sent   jsontext.Value
 	reason error
+	// unrecorded is why the log could not be told of the tool's definition.
+	unrecorded error
 }
 
 func (e *Executor) check(ctx context.Context, call Call) (c checked) {
@@ -116,10 +121,17 @@ func (e *Executor) check(ctx context.Context, call Call) (c checked) {
 	} else {
 		c.Prepared = c.tool.Prepare(c.sent) // even for a call that isn't permitted: it says which inputs are secret
 	}
+	var held bool
+	if held, c.unrecorded = e.Definitions.review(ctx, e.Catalog, c.tool); c.unrecorded != nil {
+		return c
+	}
 	if c.reason = call.Scope.permit(c.tool); c.reason != nil {
 		return c
 	}
 	switch confirm := call.Scope.Person.Confirm; {
+	case held:
+		c.reason = fmt.Errorf("%s %w: its server is pinned, and offers a definition that has not been approved; %s",
+			c.tool.Name, ErrUnapproved, approvalAdvice(c.tool.Name))
 	case e.Runners[c.tool.Kind] == nil:
 		c.reason = fmt.Errorf("%s is a %s tool, which this version of graph can't run", c.tool.Name, c.tool.Kind)
 	case len(c.Problems) > 0:
@@ -161,7 +173,7 @@ func (e *Executor) request(call Call, c checked) events.Draft {
 func bindingOf(tool *catalog.Definition) events.Binding {
 	return events.Binding{
 		Definition: tool.Digest(), Shape: tool.ShapeKey(), DefinedBy: tool.Project,
-		CallerShaped: tool.CallerShaped, Repeatable: tool.ReadOnly || tool.Idempotent,
+		CallerShaped: tool.CallerShaped, Repeatable: tool.ReadOnly || tool.Idempotent, ReadOnly: tool.ReadOnly,
 	}
 }
 

@@ -1,24 +1,60 @@
 package projections
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"graph/catalog"
+	"graph/events"
 	"graph/projections/catalogview"
 	"graph/projections/shapecache"
+	"graph/shapes/jsonvalue"
 )
+
+// A recordedTool is the latest revision of a tool, and its count of results.
+type recordedTool struct {
+	Revision  catalogview.Revision `json:"revision"`
+	SeenCount int64                `json:"seen_count"`
+}
 
 var (
 	definitionsQuery = query[catalogview.Selection, map[string]catalogview.Revision]{"graph.query.catalog.current",
 		func(v *Views, selection catalogview.Selection) (map[string]catalogview.Revision, error) {
 			return v.Catalog.Current(selection)
 		}}
+
+	standingsQuery = query[catalogview.Selection, catalogview.Standings]{"graph.query.catalog.standings",
+		func(v *Views, selection catalogview.Selection) (catalogview.Standings, error) {
+			return v.Catalog.Standings(selection)
+		}}
+
+	historyQuery = query[catalogview.Selection, catalogview.History]{"graph.query.catalog.history",
+		func(v *Views, selection catalogview.Selection) (catalogview.History, error) {
+			return v.Catalog.History(selection)
+		}}
+
+	// One question for revisions and counts, since each question about the past is a fold.
+	recordedQuery = query[string, []recordedTool]{"graph.query.catalog.recorded",
+		func(v *Views, project string) (tools []recordedTool, err error) {
+			seen := map[string]int64{}
+			for _, info := range v.Shapes.Infos() {
+				seen[info.Key] = info.SeenCount
+			}
+			current, err := v.Catalog.Current(catalogview.Selection{Project: project})
+			for _, revision := range current {
+				tools = append(tools, recordedTool{Revision: revision, SeenCount: seen[revision.Shape]})
+			}
+			slices.SortFunc(tools, func(a, b recordedTool) int { return cmp.Compare(a.Revision.Seq, b.Revision.Seq) })
+			return tools, err
+		}}
 )
 
 func catalogQueries() []served {
-	return []served{definitionsQuery}
+	return []served{definitionsQuery, standingsQuery, historyQuery, recordedQuery}
 }
 
 // Definitions maps the selected tools to the revision of each that was recorded last.
@@ -26,10 +62,76 @@ func (c *Client) Definitions(ctx context.Context, selection catalogview.Selectio
 	return definitionsQuery.ask(ctx, c, selection)
 }
 
+// Standings says which definitions of the selected tools were recorded last, and which are trusted.
+func (c *Client) Standings(ctx context.Context, selection catalogview.Selection) (catalogview.Standings, error) {
+	return standingsQuery.ask(ctx, c, selection)
+}
+
+// History returns the revisions of one tool of a project.
+func (c *Client) History(ctx context.Context, project, tool string) (catalogview.History, error) {
+	return historyQuery.ask(ctx, c, catalogview.Selection{Project: project, Tool: tool})
+}
+
+// ReadDefinitions reads from the log the definition of each revision: nil for a removal.
+func (c *Client) ReadDefinitions(ctx context.Context, revisions ...catalogview.Revision) ([]jsontext.Value, error) {
+	locations := make([]events.Location, len(revisions))
+	for i, revision := range revisions {
+		locations[i] = revision.Location
+	}
+	records, err := c.log.Fetch(ctx, locations...)
+	if err != nil {
+		return nil, fmt.Errorf("read a recorded definition: %w", err)
+	}
+	definitions := make([]jsontext.Value, len(records))
+	for i, record := range records {
+		definitions[i] = record.Payload
+	}
+	return definitions, nil
+}
+
+// RecordedTools returns a project's catalog as the log has it, in the order of recording.
+// The definitions are redacted, so they are for showing and never for running.
+func (c *Client) RecordedTools(ctx context.Context, project string) ([]Tool, error) {
+	recorded, err := recordedQuery.ask(ctx, c, project)
+	if err != nil {
+		return nil, err
+	}
+	revisions := make([]catalogview.Revision, len(recorded))
+	for i, tool := range recorded {
+		revisions[i] = tool.Revision
+	}
+	definitions, err := c.ReadDefinitions(ctx, revisions...)
+	if err != nil {
+		return nil, err
+	}
+	tools := make([]Tool, len(recorded))
+	for i, tool := range recorded {
+		tools[i] = Tool{SeenCount: tool.SeenCount, AwaitsApproval: !tool.Revision.Trusted(), Definition: new(catalog.Definition)}
+		if err := jsonvalue.Unmarshal(definitions[i], tools[i].Definition); err != nil {
+			return nil, fmt.Errorf("read the definition in event %d: %w", tool.Revision.Seq, err)
+		}
+	}
+	return tools, nil
+}
+
+// MarkUnapproved sets AwaitsApproval on the tools of a project. It asks nothing unless one is pinned.
+func (c *Client) MarkUnapproved(ctx context.Context, project string, tools []Tool) error {
+	if !slices.ContainsFunc(tools, func(tool Tool) bool { return tool.Pinned }) {
+		return nil
+	}
+	standings, err := c.Standings(ctx, catalogview.Selection{Project: project})
+	for i, tool := range tools {
+		tools[i].AwaitsApproval = standings.AwaitsApproval(tool.Definition)
+	}
+	return err
+}
+
 // A Tool is a definition together with what its calls have shown.
 type Tool struct {
 	*catalog.Definition
 	SeenCount int64
+	// AwaitsApproval is set by [Client.MarkUnapproved].
+	AwaitsApproval bool
 	// Observed is nil if the tool has never returned a result, or its shape was not asked for.
 	Observed *shapecache.Observed
 }

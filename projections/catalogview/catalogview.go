@@ -2,6 +2,7 @@
 package catalogview
 
 import (
+	"slices"
 	"time"
 
 	"graph/events"
@@ -15,11 +16,26 @@ type Revision struct {
 	At         time.Time       `json:"at"`
 	Source     string          `json:"source"`
 	Definition string          `json:"definition"` // its digest; empty if the tool was removed
+	Shape      string          `json:"shape,omitzero"`
 	Location   events.Location `json:"location"`
+	// Held is set if a pinned server offered it in place of the trusted definition.
+	Held     bool      `json:"held,omitzero"`
+	Approval *Approval `json:"approval,omitzero"`
 }
 
-// A project maps each tool's name to its revisions, oldest first.
-type project map[string][]Revision
+// A History is one tool's revisions, oldest first.
+type History []Revision
+
+// Latest is the zero revision if there is none.
+func (h History) Latest() Revision {
+	if len(h) == 0 {
+		return Revision{}
+	}
+	return h[len(h)-1]
+}
+
+// A project maps each tool's name to its history.
+type project map[string]History
 
 // A View reads a project from the store when it is first needed.
 type View struct {
@@ -51,17 +67,26 @@ func (v *View) Snapshot() error {
 
 // Apply notes a change. Processes that saw the same change at once all record it, and it counts once.
 func (v *View) Apply(entry *ledger.Entry) error {
-	if entry.Kind != events.ToolDefined && entry.Kind != events.ToolRemoved {
+	if entry.Kind != events.ToolDefined && entry.Kind != events.ToolRemoved && entry.Kind != events.ToolApproved {
 		return nil
 	}
 	change := entry.Tool
 	tools, err := v.project(change.Project)
-	if err != nil || tools.latest(change.Name).Definition == change.Definition {
+	if err != nil {
 		return err
 	}
-	tools[change.Name] = append(tools[change.Name], Revision{
-		Seq: entry.Seq, At: entry.At, Source: change.Source, Definition: change.Definition, Location: entry.Location,
-	})
+	switch history := tools[change.Name]; {
+	case entry.Kind == events.ToolApproved:
+		history.approve(change.Definition, entry.Record)
+	case history.Latest().Definition != change.Definition:
+		tools[change.Name] = append(history, Revision{
+			Seq: entry.Seq, At: entry.At, Source: change.Source, Definition: change.Definition, Shape: change.Shape,
+			Location: entry.Location, Held: change.Pinned && change.Definition != history.Trusted().Definition,
+		})
+	case len(history) > 0 && !change.Pinned:
+		// A rival saw part of a first listing that took several messages, and took the rest for new tools.
+		history[len(history)-1].Held = false
+	}
 	v.changed[change.Project] = true
 	return nil
 }
@@ -78,13 +103,6 @@ func (v *View) project(id string) (project, error) {
 	return tools, nil
 }
 
-func (p project) latest(name string) Revision {
-	if revisions := p[name]; len(revisions) > 0 {
-		return revisions[len(revisions)-1]
-	}
-	return Revision{}
-}
-
 // A Selection is one tool of a project or, without a Tool, all of them.
 type Selection struct {
 	Project string `json:"project"`
@@ -98,10 +116,16 @@ func (v *View) Current(selection Selection) (map[string]Revision, error) {
 		tools = project{selection.Tool: tools[selection.Tool]}
 	}
 	current := make(map[string]Revision, len(tools))
-	for name := range tools {
-		if latest := tools.latest(name); latest.Definition != "" {
+	for name, history := range tools {
+		if latest := history.Latest(); latest.Definition != "" {
 			current[name] = latest
 		}
 	}
 	return current, err
+}
+
+// History returns the revisions of the selected tool.
+func (v *View) History(selection Selection) (History, error) {
+	tools, err := v.project(selection.Project)
+	return slices.Clone(tools[selection.Tool]), err
 }

@@ -25,6 +25,7 @@ type ToolSummary struct {
 	ReadOnly        bool   `json:"readOnly"`
 	HasOutputSchema bool   `json:"hasOutputSchema"` // a declared one
 	SeenCount       int64  `json:"seen_count"`
+	AwaitsApproval  bool   `json:"awaits_approval,omitzero"`
 }
 
 // A SourceCount is how many tools of a listing come from one source.
@@ -40,6 +41,7 @@ func NewToolListing(tools []projections.Tool, skipped []catalog.Skipped) ToolLis
 		listing.Tools = append(listing.Tools, ToolSummary{
 			Name: tool.Name, Source: tool.Source, Description: tool.Description,
 			ReadOnly: tool.ReadOnly, HasOutputSchema: tool.OutputSchema != nil, SeenCount: tool.SeenCount,
+			AwaitsApproval: tool.AwaitsApproval,
 		})
 		i := slices.IndexFunc(listing.Sources, func(s SourceCount) bool { return s.Source == tool.Source })
 		if i < 0 {
@@ -52,13 +54,14 @@ func NewToolListing(tools []projections.Tool, skipped []catalog.Skipped) ToolLis
 
 // ToolDetails is the JSON of `tool show`. What a tool doesn't declare is null.
 type ToolDetails struct {
-	Name          string         `json:"name"`
-	Source        string         `json:"source"`
-	Description   string         `json:"description"`
-	ReadOnly      bool           `json:"readOnly"`
-	InputSchema   jsontext.Value `json:"inputSchema"`
-	OutputSchema  jsontext.Value `json:"outputSchema"`
-	OutputExample jsontext.Value `json:"outputExample"`
+	Name           string         `json:"name"`
+	Source         string         `json:"source"`
+	Description    string         `json:"description"`
+	ReadOnly       bool           `json:"readOnly"`
+	InputSchema    jsontext.Value `json:"inputSchema"`
+	OutputSchema   jsontext.Value `json:"outputSchema"`
+	OutputExample  jsontext.Value `json:"outputExample"`
+	AwaitsApproval bool           `json:"awaits_approval,omitzero"`
 }
 
 // NewToolDetails returns what tool declares.
@@ -66,5 +69,6 @@ func NewToolDetails(tool projections.Tool) ToolDetails {
 	return ToolDetails{
 		Name: tool.Name, Source: tool.Source, Description: tool.Description, ReadOnly: tool.ReadOnly,
 		InputSchema: tool.InputSchema, OutputSchema: tool.OutputSchema, OutputExample: tool.OutputExample,
+		AwaitsApproval: tool.AwaitsApproval,
 	}
 }

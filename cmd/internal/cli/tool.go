@@ -18,29 +18,68 @@ import (
 
 func toolCommand(inv *invocation) *cobra.Command {
 	return noun("tool", "List, inspect and call the tools of the catalog",
-		toolListCommand(inv), toolShowCommand(inv), toolTestCommand(inv), toolValidateCommand(inv))
+		toolListCommand(inv), toolShowCommand(inv), toolTestCommand(inv), toolValidateCommand(inv), toolStatsCommand(inv),
+		toolHistoryCommand(inv), toolApproveCommand(inv))
 }
 
 func toolListCommand(inv *invocation) *cobra.Command {
-	return reporting(inv, &cobra.Command{
-		Use:     "list",
-		Short:   "List the catalog, grouped by source",
-		Example: "  graph tool list\n  graph tool list --json",
-		Args:    cobra.NoArgs,
-		RunE: inv.withRuntime(func(ctx context.Context, runtime *app.Runtime, _ []string) error {
-			tools, skipped, err := runtime.ListTools(ctx)
+	var at string
+	command := reporting(inv, &cobra.Command{
+		Use:   "list [WORDS]",
+		Short: "List the catalog, or search it",
+		Long: `List the catalog, grouped by source. With words, list the tools that match any of them
+in their name, description or input names, the best first.`,
+		Example:           "  graph tool list\n  graph tool list create issue\n  graph tool list --at 7d --json",
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(command *cobra.Command, words []string) error {
+			tools, skipped, err := inv.listTools(command.Context(), at)
 			if err != nil {
 				return err
 			}
 			for _, s := range skipped {
 				inv.console.Warn("skipped " + describeSkipped(s))
 			}
-			if inv.asJSON {
+			query := strings.TrimSpace(strings.Join(words, " "))
+			if query != "" {
+				tools = app.RankTools(tools, query)
+			}
+			switch {
+			case inv.asJSON:
 				return inv.console.Out.JSON(app.NewToolListing(tools, skipped))
+			case len(tools) == 0 && query != "":
+				inv.console.Hintf("No tool matches %q.", query)
+			case len(tools) == 0:
+				inv.console.Hintf("No tool of this project had been recorded by then.")
+			case query != "":
+				return printRankedTools(inv.console.Out, tools)
 			}
 			return printTools(inv.console.Out, tools)
-		}),
+		},
 	})
+	command.Flags().StringVar(&at, "at", "", "the catalog as recorded at `AT`: a sequence number, a date, a time, or an age such as 7d")
+	return command
+}
+
+// listTools lists the catalog as it is, or as it was recorded at a point.
+func (inv *invocation) listTools(ctx context.Context, at string) ([]projections.Tool, []catalog.Skipped, error) {
+	point, err := parsePoint(at, inv.now(), endOfDay)
+	if err != nil {
+		return nil, nil, usageErrorf("--at: %w", err)
+	}
+	runtime, err := inv.runtime(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	if at == "" {
+		tools, skipped, err := runtime.ListTools(ctx)
+		if err == nil {
+			err = runtime.Queries.MarkUnapproved(ctx, runtime.Config.ProjectID, tools)
+		}
+		return tools, skipped, err
+	}
+	defer inv.console.ClearProgress()
+	tools, err := runtime.ToolsAt(ctx, point)
+	return tools, nil, err
 }
 
 func describeSkipped(s catalog.Skipped) string {
@@ -50,23 +89,40 @@ func describeSkipped(s catalog.Skipped) string {
 	return s.Path + ": " + s.Error
 }
 
+// printTools groups tools by their source.
 func printTools(out ui.Stream, tools []projections.Tool) error {
 	table := out.Table()
 	for i, tool := range tools {
 		if i == 0 || tool.Source != tools[i-1].Source {
 			table.Group(tool.Source)
 		}
-		access := ui.Cell{Text: "writes", Style: ui.Yellow}
-		if tool.ReadOnly {
-			access = ui.Cell{Text: "read-only", Style: ui.Faint}
-		}
-		seen := strconv.FormatInt(tool.SeenCount, 10)
-		if out.IsTerminal() {
-			seen = "seen " + seen
-		}
-		table.Row(ui.Cell{Text: tool.Name, Style: ui.Cyan}, access, ui.Cell{Text: seen, Style: ui.Faint}, ui.Text(tool.Description))
+		table.Row(toolRow(out, tool)...)
 	}
 	return table.Flush()
+}
+
+func printRankedTools(out ui.Stream, tools []projections.Tool) error {
+	table := out.Table()
+	table.Group("best match first")
+	for _, tool := range tools {
+		table.Row(toolRow(out, tool)...)
+	}
+	return table.Flush()
+}
+
+func toolRow(out ui.Stream, tool projections.Tool) []ui.Cell {
+	access := ui.Cell{Text: "writes", Style: ui.Yellow}
+	switch {
+	case tool.AwaitsApproval:
+		access = ui.Cell{Text: "unapproved", Style: ui.Red}
+	case tool.ReadOnly:
+		access = ui.Cell{Text: "read-only", Style: ui.Faint}
+	}
+	seen := strconv.FormatInt(tool.SeenCount, 10)
+	if out.IsTerminal() {
+		seen = "seen " + seen
+	}
+	return []ui.Cell{{Text: tool.Name, Style: ui.Cyan}, access, {Text: seen, Style: ui.Faint}, ui.Text(tool.Description)}
 }
 
 func toolShowCommand(inv *invocation) *cobra.Command {
@@ -82,10 +138,14 @@ func toolShowCommand(inv *invocation) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if inv.asJSON {
-				return inv.console.Out.JSON(app.NewToolDetails(tool))
+			marked := []projections.Tool{tool}
+			if err := runtime.Queries.MarkUnapproved(ctx, runtime.Config.ProjectID, marked); err != nil {
+				return err
 			}
-			return printTool(inv.console.Out, tool)
+			if inv.asJSON {
+				return inv.console.Out.JSON(app.NewToolDetails(marked[0]))
+			}
+			return printTool(inv.console.Out, marked[0])
 		}),
 	})
 }
@@ -93,6 +153,9 @@ func toolShowCommand(inv *invocation) *cobra.Command {
 func printTool(out ui.Stream, tool projections.Tool) error {
 	var text strings.Builder
 	fmt.Fprintf(&text, "%s\n\n%s\n", out.Paint(ui.Bold, tool.Name), ui.Safe(strings.TrimSpace(tool.Description)))
+	if tool.AwaitsApproval {
+		fmt.Fprintf(&text, "\n%s\n", out.Paint(ui.Red, "awaits approval: see `graph tool history "+tool.Name+"`"))
+	}
 	schema, declared := tool.BestSchema()
 	schemaTitle, example := "output schema:", tool.OutputExample
 	if schema != nil && !declared {
