@@ -96,7 +96,9 @@ func (inv *invocation) runtime(ctx context.Context) (*app.Runtime, error) {
 	if err != nil {
 		return nil, err
 	}
-	inv.connected, err = project.Connect(ctx, inv.console.Warn)
+	if inv.connected, err = project.Connect(ctx, inv.console.Warn); err == nil {
+		inv.connected.Executor.Definitions.Warn = inv.console.Warn
+	}
 	inv.console.ClearProgress()
 	return inv.connected, err
 }
