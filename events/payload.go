@@ -161,3 +161,8 @@ func (l *Log) ForgetPayloads(ctx context.Context, losses []Loss) error {
 func infoSubject(name string) string {
 	return infoSubjects + base64.URLEncoding.EncodeToString([]byte(name))
 }
+
+// Intact reports whether the payload is loaded, and is the one that was recorded.
+func (r *Record) Intact() bool {
+	return r.checkDigest() == nil
+}

@@ -59,7 +59,7 @@ func (b *batch) hold(ctx context.Context, run []*callindex.Part) error {
 	from, through := events.Position{Message: run[0].Location.Message - 1}, run[len(run)-1].Location.Message
 	return b.log.Read(ctx, from, through, func(message *events.Message) error {
 		for ; len(run) > 0 && run[0].Location.Message == message.End.Message; run = run[1:] {
-			if at := run[0].Location; at.Line < len(message.Records) && message.Records[at.Line].Payload != nil {
+			if at := run[0].Location; at.Line < len(message.Records) && message.Records[at.Line].Intact() {
 				b.held[at] = shown(&message.Records[at.Line]).Clone()
 				b.size += len(b.held[at])
 			}

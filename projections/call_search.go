@@ -67,28 +67,26 @@ func (c *Client) search(ctx context.Context, search Search) iter.Seq2[callindex.
 	}
 }
 
-// scan visits the calls that a search finds, each with the batch that has its payloads. It loads one batch ahead.
+// scan visits the calls that a search finds, each with the batch that has its payloads.
+// Listing, reading the log and visiting overlap.
 func (c *Client) scan(ctx context.Context, search Search, visit func(*batch, callindex.Story) (more bool, err error)) error {
-	ctx, cancel := context.WithCancel(ctx)
-	batches := make(chan *batch)
-	var unlisted error
-	go func() {
-		defer close(batches)
-		all := search.Page
-		all.Limit = 0
-		for page, err := range c.pages(ctx, all) {
-			if unlisted = err; err == nil {
-				batches <- c.loadPayloads(ctx, page)
+	all := search.Page
+	all.Limit = 0
+	pages := func(ctx context.Context) iter.Seq2[[]callindex.Story, error] { return c.pages(ctx, all) }
+	batches := func(ctx context.Context) iter.Seq2[*batch, error] {
+		return func(yield func(*batch, error) bool) {
+			for page, err := range oneAhead(ctx, pages) {
+				if !yield(c.loadPayloads(ctx, page), err) {
+					return
+				}
 			}
 		}
-	}()
-	defer func() {
-		cancel()
-		for range batches { // lets the loader end
-		}
-	}()
+	}
 	grep, found := search.grep(), 0
-	for b := range batches {
+	for b, err := range oneAhead(ctx, batches) {
+		if err != nil {
+			return err
+		}
 		for _, story := range b.stories {
 			if holds, err := b.holds(ctx, story, grep); err != nil {
 				return err
@@ -101,5 +99,33 @@ func (c *Client) scan(ctx context.Context, search Search, visit func(*batch, cal
 			}
 		}
 	}
-	return unlisted
+	return nil
+}
+
+// oneAhead makes the next item while the last is in use. items must end once its context has.
+func oneAhead[T any](ctx context.Context, items func(context.Context) iter.Seq2[T, error]) iter.Seq2[T, error] {
+	type made struct {
+		item T
+		err  error
+	}
+	return func(yield func(T, error) bool) {
+		ctx, cancel := context.WithCancel(ctx)
+		ready := make(chan made)
+		go func() {
+			defer close(ready)
+			for item, err := range items(ctx) {
+				ready <- made{item, err}
+			}
+		}()
+		defer func() {
+			cancel()
+			for range ready { // lets the maker end
+			}
+		}()
+		for next := range ready {
+			if !yield(next.item, next.err) {
+				return
+			}
+		}
+	}
 }
