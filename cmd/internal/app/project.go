@@ -11,9 +11,12 @@ import (
 	"graph/catalog"
 	"graph/catalog/config"
 	"graph/catalog/toolfile"
+	"graph/cmd/internal/build"
+	"graph/cmd/internal/host"
 	"graph/events"
 	"graph/events/redact"
 	"graph/executor/builtin"
+	"graph/executor/mcpclient"
 )
 
 // A Project is a directory's config and catalog. Loading one starts nothing.
@@ -22,6 +25,9 @@ type Project struct {
 	Config   *config.Config
 	Catalog  *catalog.Catalog
 	Redactor *redact.Redactor
+	Servers  mcpclient.Servers
+	// Pool borrows the host's warm servers. A process that stays, and wants its own, sets Pool.Host to nil before its first call.
+	Pool *mcpclient.Pool
 }
 
 // Load reads the config for env. Tool files are read when they are needed.
@@ -31,11 +37,25 @@ func Load(env config.Env) (*Project, error) {
 		return nil, err
 	}
 	p := &Project{Env: env, Config: loaded}
-	p.Catalog = catalog.New(toolfile.NewSource(p.ToolDirs()), catalog.Static(catalog.SourceBuiltin, builtin.Tools()...))
 	p.Redactor = redact.New(redact.Options{
 		Redact: loaded.Log.Redact, Keep: loaded.Log.Keep, Environ: env.Environ, Credentials: loaded.Credentials(),
 	})
+	p.Pool = &mcpclient.Pool{Version: build.Version()}
+	if loaded.Storage != config.StorageMemory && loaded.Log.URL == "" {
+		p.Pool.Host = host.Dir(loaded.DataDir).DialWarmServers
+	}
+	p.Servers = mcpclient.NewServers(p.Pool, loaded, env, p.Redactor)
+	sources := p.localSources()
+	for _, name := range p.Servers.Names() {
+		sources = append(sources, p.Servers[name])
+	}
+	p.Catalog = catalog.New(sources...)
 	return p, nil
+}
+
+// localSources are those that need no server.
+func (p *Project) localSources() []catalog.Source {
+	return []catalog.Source{toolfile.NewSource(p.ToolDirs()), catalog.Static(catalog.SourceBuiltin, builtin.Tools()...)}
 }
 
 // ToolDirs are the folders of tool files, in the order in which they count.

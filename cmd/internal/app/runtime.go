@@ -48,6 +48,7 @@ func (p *Project) Connect(ctx context.Context, warn func(string)) (*Runtime, err
 			catalog.KindExec:    command.Runner{Dir: p.Env.Dir, Environ: p.Env.Environ},
 			catalog.KindReshape: builtin.ReshapeRunner{},
 			catalog.KindBuiltin: builtin.Runner{},
+			catalog.KindMCP:     p.Servers,
 		},
 	}
 	return r, nil
@@ -64,8 +65,9 @@ func (p *Project) connectHost(ctx context.Context) (*host.Client, error) {
 	}
 }
 
-// Close hangs up.
+// Close hangs up, and stops the servers that this process runs itself.
 func (r *Runtime) Close() error {
+	r.Pool.Close()
 	r.Executor.Presence.Close()
 	return r.Host.Close()
 }
@@ -97,7 +99,9 @@ func (r *Runtime) DescribeTool(ctx context.Context, name string) (projections.To
 // ShapeRef picks the shape of the tool that is visible from here, else the latest one called under that name.
 func (r *Runtime) ShapeRef(ctx context.Context, name string) shapecache.Ref {
 	ref := shapecache.Ref{Tool: name}
-	if definition, err := r.Catalog.Lookup(ctx, name); err == nil {
+	if server := r.Servers.Of(name); server != nil {
+		ref.Key = server.ShapeKey(name)
+	} else if definition, err := r.Catalog.Lookup(ctx, name); err == nil {
 		ref.Key = definition.ShapeKey()
 	}
 	return ref

@@ -13,7 +13,7 @@ import (
 
 func callCommand(inv *invocation) *cobra.Command {
 	return noun("call", "Look through the record of calls",
-		callListCommand(inv), callShowCommand(inv), callExportCommand(inv), callRerunCommand(inv))
+		callListCommand(inv), callShowCommand(inv), callFileCommand(inv), callExportCommand(inv), callRerunCommand(inv))
 }
 
 func statusCell(status events.Status) ui.Cell {

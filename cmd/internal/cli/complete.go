@@ -16,7 +16,7 @@ func (inv *invocation) completableTools(command *cobra.Command) []*catalog.Defin
 	if err != nil {
 		return nil
 	}
-	return project.Catalog.List(command.Context()).Tools
+	return project.KnownTools(command.Context())
 }
 
 func (inv *invocation) completeToolName(command *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
@@ -35,6 +35,14 @@ func (inv *invocation) completeAnyToolName(command *cobra.Command, _ []string, t
 		}
 	}
 	return names, cobra.ShellCompDirectiveNoFileComp
+}
+
+func (inv *invocation) completeServerName(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+	project, err := inv.project()
+	if err != nil || len(args) > 0 {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	return project.Servers.Names(), cobra.ShellCompDirectiveNoFileComp
 }
 
 func (inv *invocation) completeInputKey(command *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {

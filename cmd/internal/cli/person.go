@@ -10,7 +10,12 @@ import (
 // person is whoever ran this command, as calls see them.
 func (inv *invocation) person() executor.Person {
 	if inv.getenv("GRAPH_EVENTS") != "jsonl" {
-		return executor.Person{}
+		return executor.Person{
+			Progress: func(call executor.Call, p executor.Progress) {
+				inv.console.ToolProgress(call.Tool, p.Done, p.Total, p.Message)
+			},
+			Finished: func(executor.Call, executor.Outcome) { inv.console.ClearProgress() },
+		}
 	}
 	return executor.Person{
 		Started: func(call executor.Call) {

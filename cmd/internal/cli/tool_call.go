@@ -36,6 +36,7 @@ A tool's own error and invalid input are results too, and exit 0 unless --fail i
 				return err
 			}
 			if err == nil {
+				defer inv.mentionFiles(outcome)
 				defer inv.watchBreaks(ctx, runtime, outcome)()
 			}
 			return errors.Join(err, inv.printOutcome(call.Tool, outcome, fail && err == nil))

@@ -106,6 +106,7 @@ func hostEnviron() []string {
 func ServeAutomatic(ctx context.Context, dir Dir) error {
 	ready := os.NewFile(readyFD, "ready")
 	defer ready.Close()
+	syscall.CloseOnExec(readyFD)
 	closeInherited()
 	err := Serve(ctx, Options{Dir: dir, IdleExit: IdleExit, Ready: func() {
 		_, _ = ready.WriteString(readyWord)

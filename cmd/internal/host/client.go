@@ -48,6 +48,15 @@ func Connect(ctx context.Context, dir Dir) (*Client, error) {
 	return dir.connect(ctx)
 }
 
+// ConnectIfUp starts no host, now or later. It returns nil if there is none.
+func ConnectIfUp(dir Dir) (*Client, error) {
+	conn, err := dir.connectIfUp()
+	if conn == nil {
+		return nil, err
+	}
+	return &Client{Conn: conn}, nil
+}
+
 func (d Dir) brokerOptions() broker.Options {
 	return broker.Options{Dial: func() (net.Conn, error) { return d.dial(hostSocket) }}
 }

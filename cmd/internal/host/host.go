@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"graph/cmd/internal/build"
 	"graph/events"
@@ -31,6 +32,7 @@ type host struct {
 	// stopAsked is closed by `graph stop`, or by a successor.
 	stopAsked chan struct{}
 	stopOnce  sync.Once
+	succeeded atomic.Bool // it was a successor that asked
 	cleanups  []func() error
 }
 

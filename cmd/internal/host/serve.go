@@ -35,7 +35,7 @@ func Serve(ctx context.Context, options Options) error {
 		return err
 	}
 	var s serving
-	defer s.close()
+	defer s.close(ctx)
 	open := func(ctx context.Context) error { return s.open(ctx, options) }
 	var err error
 	if options.IdleExit > 0 {
@@ -62,6 +62,7 @@ type serving struct {
 	lock *flock.Flock
 	host *host
 	door *door
+	warm *warmServers
 }
 
 func (s *serving) open(ctx context.Context, options Options) (err error) {
@@ -76,11 +77,35 @@ func (s *serving) open(ctx context.Context, options Options) (err error) {
 	if s.host, err = start(ctx, options.Dir, options.IdleExit > 0); err != nil {
 		return err
 	}
+	// First, so that whoever finds the host up finds this open too.
+	if s.warm, err = openWarmServers(options.Dir); err != nil {
+		return err
+	}
 	s.door, err = openDoor(options.Dir, hostSocket, s.host.server.Attach)
 	return err
 }
 
-func (s *serving) close() {
+// close sees out the calls on warm servers. A successor gets the log at once, and
+// their callers record the endings there, so those calls may take as long as they
+// need. Otherwise they get a short while, and the lock is held until no server is left.
+func (s *serving) close(ctx context.Context) {
+	if s.warm == nil {
+		s.closeLog()
+		return
+	}
+	s.warm.leave()
+	if s.host.succeeded.Load() {
+		s.closeLog()
+		s.warm.drain(ctx)
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopGrace)
+	defer cancel()
+	s.warm.drain(ctx)
+	s.closeLog()
+}
+
+func (s *serving) closeLog() {
 	if s.door != nil {
 		s.door.close()
 	}

@@ -35,6 +35,7 @@ const stopDelay = 20 * time.Millisecond
 
 func (h *host) askStop(_ context.Context, request stopRequest) (Identity, error) {
 	if request.appliesTo(h.identity()) {
+		h.succeeded.Store(request.OnlyAutomatic)
 		time.AfterFunc(stopDelay, func() { h.stopOnce.Do(func() { close(h.stopAsked) }) })
 	}
 	return h.identity(), nil

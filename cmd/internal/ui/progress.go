@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 )
@@ -15,13 +16,33 @@ func (c *Console) Progress(label string, done, total uint64) {
 	if !c.Err.IsTerminal() || total == 0 {
 		return
 	}
-	done = min(done, total)
+	c.redraw(label + " " + c.bar(min(done, total), total))
+}
+
+// ToolProgress is Progress for what a tool reports: any numbers and any text, with a total of 0 if it knows none.
+func (c *Console) ToolProgress(tool string, done, total float64, message string) {
+	if !c.Err.IsTerminal() {
+		return
+	}
+	const steps, labelCells = 1000, 48 // a line that wraps can't be redrawn
+	amount := fmt.Sprintf("%g", done)
+	if total > 0 {
+		amount = c.bar(uint64(min(max(done/total, 0), 1)*steps), steps)
+	}
+	c.redraw(cut(oneLine(cmp.Or(message, tool)), labelCells) + " " + amount)
+}
+
+func (c *Console) bar(done, total uint64) string {
 	filled := int(done * barCells / total)
 	bar := c.Err.Paint(Cyan, strings.Repeat("━", filled)) + c.Err.Paint(Faint, strings.Repeat("─", barCells-filled))
+	return fmt.Sprintf("%s %3d%%", bar, done*100/total)
+}
+
+func (c *Console) redraw(line string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.barShown = true
-	_, _ = fmt.Fprintf(c.Err, "%s%s %s %3d%%", clearLine, label, bar, done*100/total)
+	_, _ = fmt.Fprint(c.Err, clearLine, line)
 }
 
 // ClearProgress removes the bar, if there is one.

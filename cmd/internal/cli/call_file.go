@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"graph/cmd/internal/app"
+	"graph/events"
+	"graph/executor"
+)
+
+func callFileCommand(inv *invocation) *cobra.Command {
+	var path string
+	command := &cobra.Command{
+		Use:     "file ID REF",
+		Short:   "Save an image, a sound or a resource that a call returned",
+		Long:    "Save an image, a sound or a resource that a call returned. REF is its ref under files in the result.",
+		Example: "  graph call file 01JBX3V8Q4T6M2K9W5N7R0CDEF 1 -o chart.png",
+		Args:    cobra.ExactArgs(2),
+		RunE: inv.withRuntime(func(ctx context.Context, runtime *app.Runtime, args []string) error {
+			id, err := parseCallID(args[0])
+			if err != nil {
+				return err
+			}
+			file, redacted, err := recordedFile(ctx, runtime, id, args[1])
+			if err != nil {
+				return err
+			}
+			content, err := file.Content()
+			if err != nil {
+				return fmt.Errorf("file %s is not base64, as its server sent it or after redaction: %w", file.Ref, err)
+			}
+			if redacted {
+				inv.console.Warn("secrets were redacted from this call's reply, so the file may differ from the one that was sent")
+			}
+			return inv.saveFile(path, file, content)
+		}),
+	}
+	command.Flags().StringVarP(&path, "output", "o", "", "write to `PATH` instead of stdout")
+	return command
+}
+
+func recordedFile(ctx context.Context, runtime *app.Runtime, id events.ID, ref string) (file events.File, redacted bool, err error) {
+	row, err := runtime.Queries.Row(ctx, id)
+	if err != nil {
+		return file, false, err
+	}
+	if row.Ending == nil {
+		return file, false, fmt.Errorf("call %s has not ended", id)
+	}
+	records, err := runtime.Log.Fetch(ctx, *row.Ending)
+	if err != nil {
+		return file, false, err
+	}
+	var reply events.Reply
+	if ending := records[0]; ending.Ending.Form == events.FormMCP {
+		if reply, err = events.ParseReply(ending.Payload); err != nil {
+			return file, false, fmt.Errorf("read the reply to call %s: %w", id, err)
+		}
+	}
+	i := slices.IndexFunc(reply.Files, func(f events.File) bool { return f.Ref == ref })
+	if i < 0 {
+		return file, false, fmt.Errorf("call %s has no file %q; it returned %s", id, ref, count(len(reply.Files), "file"))
+	}
+	inContent := func(path string) bool { return strings.HasPrefix(path, "content.") }
+	return reply.Files[i], slices.ContainsFunc(records[0].Redacted, inContent), nil
+}
+
+func (inv *invocation) saveFile(path string, file events.File, content []byte) error {
+	if path != "" && path != "-" {
+		if err := os.WriteFile(path, content, 0o666); err != nil {
+			return err
+		}
+		inv.console.Hintf("Saved %s (%s, %s).", path, file.MIME, humanize.Bytes(uint64(len(content))))
+		return nil
+	}
+	if inv.console.Out.IsTerminal() {
+		return usageErrorf("a file is not printed on a terminal; give -o PATH, or a pipe")
+	}
+	_, err := inv.console.Out.Write(content)
+	return err
+}
+
+// mentionFiles says how to save the files that a result only describes.
+func (inv *invocation) mentionFiles(outcome executor.Outcome) {
+	if outcome.Reply == nil || inv.getenv("GRAPH_EVENTS") == "jsonl" {
+		return
+	}
+	switch reply, _ := events.ParseReply(outcome.Reply); len(reply.Files) {
+	case 0:
+	case 1:
+		inv.console.Notef("Save its file with: graph call file %s %s -o PATH", outcome.ID, reply.Files[0].Ref)
+	default:
+		inv.console.Notef("Save each of its %d files with: graph call file %s REF -o PATH", len(reply.Files), outcome.ID)
+	}
+}

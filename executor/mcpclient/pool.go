@@ -1,0 +1,200 @@
+// Package mcpclient puts the tools of MCP servers in the catalog, and calls them.
+//
+// mcp-go carries the messages and makes the handshake. Lists and calls go
+// straight to its transports, since its typed client would round numbers and
+// refuse content that it doesn't know.
+package mcpclient
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+const (
+	idleExpiry = 15 * time.Minute
+	// maxSends allows for a request that meets one session after another as they end.
+	maxSends = 3
+)
+
+var errPoolClosed = errors.New("graph is stopping its servers")
+
+// A Pool holds a session with each server that is in use, and starts each once
+// however many ask. No server's process outlives it. The zero value is ready.
+type Pool struct {
+	// Version is graph's own, which servers are told.
+	Version string
+	// Host, if set, connects to the [Relay] that keeps stdio servers warm. Where it fails, the pool runs the server itself.
+	Host func(context.Context) (net.Conn, error)
+
+	expiry time.Duration // 0 is idleExpiry
+
+	mu       sync.Mutex
+	current  map[[sha256.Size]byte]*session
+	sessions map[*session]*use // those that are being replaced too
+	closed   bool
+	running  sync.WaitGroup
+}
+
+// use is what the pool knows of a session, under its lock.
+type use struct {
+	requests int
+	// last ends the session as soon as it has no request.
+	last bool
+	idle *time.Timer
+}
+
+// acquire returns a session that is past its handshake. The caller releases it.
+func (p *Pool) acquire(ctx context.Context, e *endpoint) (*session, error) {
+	p.mu.Lock()
+	if p.closed {
+		p.mu.Unlock()
+		return nil, errPoolClosed
+	}
+	s := p.current[e.key]
+	if s == nil || s.life.Err() != nil {
+		s = p.start(e, s)
+	}
+	p.sessions[s].requests++
+	p.mu.Unlock()
+
+	select {
+	case <-s.ready:
+	case <-ctx.Done():
+		p.release(s, !errors.Is(context.Cause(ctx), errSlow))
+		return nil, context.Cause(ctx)
+	}
+	if s.startErr != nil {
+		p.release(s, false)
+		return nil, s.startErr
+	}
+	return s, nil
+}
+
+// start needs the lock. It lets an ending process go first, which may hold a port or a lock.
+func (p *Pool) start(e *endpoint, ending *session) *session {
+	if p.current == nil {
+		p.current, p.sessions = map[[sha256.Size]byte]*session{}, map[*session]*use{}
+	}
+	s, u := newSession(p, e), &use{}
+	p.current[e.key], p.sessions[s] = s, u
+	p.running.Go(func() {
+		if ending != nil {
+			<-ending.stopped
+		}
+		s.run()
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if u.idle != nil {
+			u.idle.Stop()
+		}
+		delete(p.sessions, s)
+		if p.current[e.key] == s {
+			delete(p.current, e.key)
+		}
+	})
+	return s
+}
+
+// release ends a request. With giveUp, the session ends once it has no other.
+func (p *Pool) release(s *session, giveUp bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	u := p.sessions[s]
+	if u == nil {
+		return
+	}
+	u.last = u.last || giveUp
+	expiry := p.expiry
+	if expiry == 0 {
+		expiry = idleExpiry
+	}
+	switch u.requests--; {
+	case u.requests > 0:
+	case u.last:
+		s.end(errAbandoned)
+	case u.idle == nil:
+		u.idle = time.AfterFunc(expiry, func() { p.endIfIdle(s) })
+	default:
+		u.idle.Reset(expiry)
+	}
+}
+
+func (p *Pool) endIfIdle(s *session) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if u := p.sessions[s]; u != nil && u.requests == 0 {
+		s.end(errAbandoned)
+	}
+}
+
+// retire gives a session no new request, and ends it after those that it has.
+func (p *Pool) retire(s *session) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.retireLocked(s)
+}
+
+func (p *Pool) retireLocked(s *session) {
+	s.changes.Add(1)
+	if p.current[s.endpoint.key] == s {
+		delete(p.current, s.endpoint.key)
+	}
+	if u := p.sessions[s]; u != nil {
+		if u.last = true; u.requests == 0 {
+			s.end(errAbandoned)
+		}
+	}
+}
+
+func (p *Pool) retireAll() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for s := range p.sessions {
+		p.retireLocked(s)
+	}
+}
+
+// Close returns once every server that the pool started has exited.
+func (p *Pool) Close() {
+	p.mu.Lock()
+	p.closed = true
+	for s := range p.sessions {
+		s.end(errPoolClosed)
+	}
+	p.mu.Unlock()
+	p.running.Wait()
+}
+
+// request repeats send, on a new session, only if it is certain not to have run.
+func request[T any](ctx context.Context, p *Pool, e *endpoint, send func(*session) (T, error)) (result T, err error) {
+	for range maxSends {
+		var s *session
+		if s, err = p.acquire(ctx, e); err != nil {
+			break
+		}
+		result, err = send(s)
+		resend := err != nil && asFailure(err).Fate == fateResend
+		if resend && s.life.Err() == nil {
+			p.retire(s)
+		}
+		p.release(s, err != nil && s.process != nil && errors.Is(context.Cause(ctx), errAbandoned))
+		if !resend {
+			break
+		}
+	}
+	return result, err
+}
+
+func (p *Pool) tools(ctx context.Context, e *endpoint) (*toolList, error) {
+	return request(ctx, p, e, func(s *session) (*toolList, error) { return s.tools(ctx) })
+}
+
+func (p *Pool) call(ctx context.Context, e *endpoint, call toolCall) (jsontext.Value, error) {
+	return request(ctx, p, e, func(s *session) (jsontext.Value, error) { return s.call(ctx, call) })
+}
