@@ -61,6 +61,10 @@ type File struct {
 
 // Load reads the global file, then the project's, then the environment. Neither file has to exist.
 func Load(env Env) (*Config, error) {
+	return load(env, readLayer)
+}
+
+func load(env Env, read func(File) (*layer, error)) (*Config, error) {
 	c := &Config{
 		Dir:       env.Dir,
 		env:       env,
@@ -68,7 +72,11 @@ func Load(env Env) (*Config, error) {
 		values:    table{"settings": table{"max_agent_iterations": int64(15), "planning_attempts": int64(2)}},
 	}
 	for _, file := range env.Files() {
-		if err := c.addLayer(file); err != nil {
+		l, err := read(file)
+		if err != nil {
+			return nil, err
+		}
+		if err := c.addLayer(l); err != nil {
 			return nil, err
 		}
 	}
@@ -106,11 +114,7 @@ func (e Env) Files() []File {
 	return files
 }
 
-func (c *Config) addLayer(file File) error {
-	l, err := readLayer(file)
-	if err != nil {
-		return err
-	}
+func (c *Config) addLayer(l *layer) error {
 	check := checker{layer: l, lookup: func(name string) (string, bool) {
 		value, set := c.env.Lookup(name)
 		c.variables[name] = value

@@ -308,3 +308,45 @@ func BenchmarkLoad(b *testing.B) {
 		})
 	}
 }
+
+func TestStrayCharactersAreNamed(t *testing.T) {
+	for line, want := range map[string]string{
+		"\u00a0version = 4":      "a no-break space (U+00A0)",
+		"version\u00a0= 4":       "a no-break space (U+00A0)",
+		"version =\u00a04":       "a no-break space (U+00A0)",
+		"version = 4\u00a0":      "a no-break space (U+00A0)",
+		"user.name = 'é'\u00a0":  "a no-break space (U+00A0)",
+		"[user]\u00a0":           "a no-break space (U+00A0)",
+		"\u200bversion = 4":      "an invisible character (U+200B)",
+		"user.name = “somebody”": "a curly quote (“)",
+		"usér.name = 'a'":        "U+00E9 'é' can stand only inside quotes",
+		"user.name = '\xe9'":     "the text is not UTF-8",
+	} {
+		env, _ := setUp(t, "# first\n"+line+"\n", "")
+		if _, err := config.Load(env); err == nil || !strings.Contains(err.Error(), "config.toml:2: not valid TOML: "+want) {
+			t.Errorf("%q: %v, want %s", line, err, want)
+		}
+	}
+}
+
+func TestKeysOfTheOriginalLoadWithANote(t *testing.T) {
+	env, home := setUp(t, `[graph]
+anything = true
+[models.embedder]
+provider = "main"
+model = "small"
+dimensions = 256
+[providers.main]
+type = "anthropic"
+profile = "work"
+region = "north"
+`, "")
+	c, file := load(t, env), home+"/.config/graph/config.toml"
+	equal(t, c.Notes, []string{
+		file + ":1: graph has no effect",
+		file + ":6: models.embedder.dimensions has no effect",
+		file + ":9: providers.main.profile has no effect",
+		file + ":10: providers.main.region has no effect",
+	})
+	equal(t, c.Models["embedder"].Model, "small")
+}

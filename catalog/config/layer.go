@@ -2,6 +2,7 @@ package config
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,6 +12,8 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
@@ -61,34 +64,75 @@ type layer struct {
 }
 
 func readLayer(file File) (*layer, error) {
-	l := &layer{File: file}
-	info, err := os.Stat(file.Path)
+	text, err := readFile(file.Path)
+	if text == nil {
+		return &layer{File: file}, err
+	}
+	return parseLayer(file, text)
+}
+
+// readFile returns nil if there is no such file.
+func readFile(path string) ([]byte, error) {
+	info, err := os.Stat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR):
-		return l, nil
+		return nil, nil
 	case err != nil:
 		return nil, fmt.Errorf("read config: %w", err)
 	case !info.Mode().IsRegular():
-		return nil, fmt.Errorf("%s: not a regular file", file.Path)
+		return nil, fmt.Errorf("%s: not a regular file", path)
 	case info.Size() > maxFileBytes:
-		return nil, fmt.Errorf("%s: larger than the limit of %d MiB", file.Path, maxFileBytes>>20)
+		return nil, tooLarge(path)
 	}
-	text, err := os.ReadFile(file.Path)
+	text, err := os.ReadFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("read config: %w", err)
 	}
+	return text, nil
+}
+
+func tooLarge(path string) error {
+	return fmt.Errorf("%s: larger than the limit of %d MiB", path, maxFileBytes>>20)
+}
+
+func parseLayer(file File, text []byte) (*layer, error) {
+	l := &layer{File: file}
 	l.Exists = true
 	text = bytes.ReplaceAll(bytes.TrimPrefix(text, []byte("\ufeff")), []byte("\r\n"), []byte("\n"))
 	if err := toml.Unmarshal(text, &l.values); err != nil {
-		where := file.Path
+		where, cause := file.Path, strings.TrimPrefix(err.Error(), "toml: ")
 		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
-			line, _ := syntax.Position()
+			line, column := syntax.Position()
 			where += ":" + strconv.Itoa(line)
+			cause = cmp.Or(strayCharacter(text, line, column), cause)
 		}
-		return nil, fmt.Errorf("%s: not valid TOML: %s", where, strings.TrimPrefix(err.Error(), "toml: "))
+		return nil, fmt.Errorf("%s: not valid TOML: %s", where, cause)
 	}
 	l.lines = sync.OnceValue(func() map[string]int { return indexLines(text) })
 	return l, nil
+}
+
+// strayCharacter names the character at which a parser stopped, or returns "" if that is ASCII.
+// Parsers name only its first byte. The column counts bytes.
+func strayCharacter(text []byte, line, column int) string {
+	lines := bytes.SplitN(text, []byte("\n"), line+1)
+	if line < 1 || line > len(lines) || column < 1 || column > len(lines[line-1]) {
+		return ""
+	}
+	switch r, size := utf8.DecodeRune(lines[line-1][column-1:]); {
+	case r < utf8.RuneSelf:
+		return ""
+	case size == 1:
+		return "the text is not UTF-8; save the file as UTF-8"
+	case r == '\u00a0' || r == '\u202f':
+		return fmt.Sprintf("a no-break space (%U), as pasted from a web page; type a plain space in its place", r)
+	case unicode.IsSpace(r) || unicode.Is(unicode.Cf, r):
+		return fmt.Sprintf("an invisible character (%U); remove it, or type a plain space in its place", r)
+	case unicode.In(r, unicode.Pi, unicode.Pf):
+		return fmt.Sprintf("a curly quote (%c); type a straight one in its place", r)
+	default:
+		return fmt.Sprintf("%#U can stand only inside quotes", r)
+	}
 }
 
 // errorAt words a finding about the key at path: "FILE:LINE: KEY …".
