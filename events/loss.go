@@ -11,11 +11,12 @@ type LossKind string
 
 // The kinds of loss.
 const (
-	LostEvents    LossKind = "events"    // the store lacks lines that it once had
-	LostPayload   LossKind = "payload"   // an event is whole, and its payload is gone or altered
-	BrokenSeal    LossKind = "seal"      // lines differ from those that were signed
-	ShorterLog    LossKind = "position"  // the log does not reach where its host last saw it
-	ForeignRecord LossKind = "elsewhere" // the log differs from a checkpoint that was kept elsewhere
+	LostEvents       LossKind = "events"    // the store lacks lines that it once had
+	LostPayload      LossKind = "payload"   // an event is whole, and its payload is gone or altered
+	BrokenSeal       LossKind = "seal"      // lines differ from those that were signed
+	ShorterLog       LossKind = "position"  // the log does not reach where its host last saw it
+	UnfinishedImport LossKind = "import"    // the rest of an import has not come
+	ForeignRecord    LossKind = "elsewhere" // the log differs from a checkpoint that was kept elsewhere
 )
 
 // A Loss is something that the log once held. It is [ErrDamaged].

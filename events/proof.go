@@ -68,7 +68,7 @@ func (p *Proof) check(record *Record, text string, losses []Loss) (bool, []Loss)
 		p.Last = checkpoint
 		return true, losses
 	case !linesDiffer(losses): // after one lost or altered line no seal matches, and that is no news
-		losses = append(losses, p.mismatch(BrokenSeal, checkpoint, fmt.Sprintf("the seal at event %d", record.Seq)))
+		losses = append(losses, mismatch(BrokenSeal, min(p.Last.Size+1, checkpoint.Size), checkpoint, fmt.Sprintf("the seal at event %d", record.Seq)))
 	}
 	return false, losses
 }
@@ -77,12 +77,8 @@ func linesDiffer(losses []Loss) bool {
 	return slices.ContainsFunc(losses, func(l Loss) bool { return l.Kind != LostPayload })
 }
 
-// mismatch blames the lines between the last seal that matched and the end of checkpoint.
-func (p *Proof) mismatch(kind LossKind, checkpoint seal.Checkpoint, name string) Loss {
-	first := p.Last.Size + 1
-	if kind == ForeignRecord || first > checkpoint.Size {
-		first = 1 // seals that match beside one that doesn't were made afresh, and prove nothing
-	}
+// mismatch blames the lines from first to the end of checkpoint.
+func mismatch(kind LossKind, first uint64, checkpoint seal.Checkpoint, name string) Loss {
 	return Loss{Kind: kind, Seq: first, Through: checkpoint.Size, Reason: fmt.Sprintf(
 		"%s: something in %s was removed, moved or changed since %s was signed", ErrDamaged, eventRange(first, checkpoint.Size), name)}
 }

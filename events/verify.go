@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -35,7 +36,7 @@ type Report struct {
 	Sealed   uint64   `json:"sealed"`
 	Unsealed uint64   `json:"unsealed"`
 	Signers  []Signer `json:"signers"`
-	// Losses are those that nobody has accepted, the earliest first.
+	// Losses are those that nobody has accepted, the earliest first, and those against a checkpoint from elsewhere last.
 	Losses   []Loss       `json:"losses"`
 	Accepted []Acceptance `json:"accepted"`
 }
@@ -51,7 +52,13 @@ type Signer struct {
 // Add notes further losses.
 func (r *Report) Add(losses ...Loss) {
 	r.Losses = append(r.Losses, losses...)
-	slices.SortStableFunc(r.Losses, func(a, b Loss) int { return cmp.Compare(a.Seq, b.Seq) })
+	place := func(l Loss) uint64 {
+		if l.Kind == ForeignRecord {
+			return math.MaxUint64
+		}
+		return l.Seq
+	}
+	slices.SortStableFunc(r.Losses, func(a, b Loss) int { return cmp.Compare(place(a), place(b)) })
 }
 
 // An audit checks lines one by one, wherever they come from.
@@ -108,6 +115,9 @@ func (a *audit) add(record *Record, unloaded error) {
 		}
 	}
 	a.losses = a.proof.Add(record, a.losses)
+	if record.Kind == LogDamaged && a.proof.Last.Text == record.Damage.Checkpoint {
+		a.unchecked = nil // whatever they would show has been accepted
+	}
 	a.checkClaims()
 }
 
@@ -125,22 +135,20 @@ func (r *Record) checkDigest() error {
 func (a *audit) checkClaims() {
 	for ; len(a.claims) > 0 && a.claims[0].Size == a.proof.Tree.Size(); a.claims = a.claims[1:] {
 		if claim := a.claims[0]; claim.Root != a.proof.Tree.Root() {
-			a.refute(claim, a.proof.mismatch(claim.Kind, claim.Checkpoint, claim.Name))
+			// Seals that match beside a claim that doesn't were made afresh, and narrow nothing down.
+			a.refuted = append(a.refuted, mismatch(claim.Kind, 1, claim.Checkpoint, claim.Name))
 		}
-	}
-}
-
-func (a *audit) refute(claim Claim, loss Loss) {
-	if claim.Kind == ForeignRecord || !linesDiffer(a.losses) {
-		a.refuted = append(a.refuted, loss)
 	}
 }
 
 func (a *audit) finish() Report {
 	report := a.report
 	for _, claim := range a.claims {
-		a.refute(claim, Loss{Kind: claim.Kind, Seq: report.Events + 1, Through: claim.Size, Reason: fmt.Sprintf(
+		a.refuted = append(a.refuted, Loss{Kind: claim.Kind, Seq: report.Events + 1, Through: claim.Size, Reason: fmt.Sprintf(
 			"%s: it lacks %s, which %s covers", ErrDamaged, eventRange(report.Events+1, claim.Size), claim.Name)})
+	}
+	if linesDiffer(a.losses) { // which says it more exactly
+		a.refuted = slices.DeleteFunc(a.refuted, func(l Loss) bool { return l.Kind != ForeignRecord })
 	}
 	report.Sealed, report.Accepted = a.proof.Last.Size, a.proof.Accepted
 	report.Unsealed = max(a.proof.Active, report.Sealed) - report.Sealed

@@ -57,6 +57,12 @@ func (r *Reaper) round(ctx context.Context, wait time.Duration) error {
 	if err != nil {
 		return err
 	}
+	if len(open) > 0 {
+		// The endings of imported calls may be yet to come.
+		if extent, err := r.Log.Extent(ctx); err != nil || extent.Import != "" {
+			return err
+		}
+	}
 	alive := r.ping(ctx, open, wait)
 	silent := map[events.ID]int{}
 	var endings []events.Draft

@@ -13,6 +13,7 @@ import (
 
 	"graph/events"
 	"graph/events/broker"
+	"graph/events/seal"
 	"graph/projections/snapshot"
 )
 
@@ -29,14 +30,22 @@ var errReplaced = errors.New("the views were replaced")
 // Files says where a service keeps its files. With the zero value it keeps none.
 type Files struct {
 	Snapshots string // a directory that may be deleted at any time
-	Witness   string
+	// Witness, Checkpoint and Damage hold the [Evidence].
+	Witness, Checkpoint, Damage string
+	Key                         string // signs the seals
 }
 
 // A Service keeps the views up with the log.
 type Service struct {
 	log     *events.Log
 	files   Files
-	witness *witness
+	witness witness
+	// importing is what the last query saw of the log.
+	importing atomic.Bool
+	replaying chan struct{} // holds a token while a replay runs
+
+	sealing sync.Mutex
+	key     *seal.Key
 
 	current atomic.Pointer[state]
 	// swapping is held while current is replaced, and guards unfollow.
@@ -49,7 +58,7 @@ type Service struct {
 
 // Start resumes from the last snapshot. The rest of the log is folded in the background.
 func Start(ctx context.Context, log *events.Log, files Files) (*Service, error) {
-	s := &Service{log: log, files: files, unfollow: func() {}}
+	s := &Service{log: log, files: files, unfollow: func() {}, replaying: make(chan struct{}, 1)}
 	s.ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
 	if err := s.open(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("open the projections: %w", err), s.Close())
@@ -58,11 +67,11 @@ func Start(ctx context.Context, log *events.Log, files Files) (*Service, error) 
 	return s, nil
 }
 
-func (s *Service) open(ctx context.Context) (err error) {
+func (s *Service) open(ctx context.Context) error {
 	if s.files == (Files{}) {
 		return s.startOver(nil)
 	}
-	if s.witness, err = openWitness(ctx, s.log, s.files.Witness); err != nil {
+	if err := s.witness.open(ctx, s.log, s.files); err != nil {
 		return err
 	}
 	_ = os.RemoveAll(filepath.Join(s.files.Snapshots, scratchDir))
@@ -89,9 +98,6 @@ func (s *Service) Close() error {
 	s.running.Wait()
 	if current := s.current.Load(); current != nil {
 		current.save()
-	}
-	if s.witness == nil {
-		return nil
 	}
 	return s.witness.close()
 }
@@ -159,9 +165,7 @@ func (s *Service) swapLocked(next *state) error {
 }
 
 func (s *Service) follow(next *state) {
-	if s.witness != nil {
-		next.watch = s.witness.note
-	}
+	next.watch = s.witness.note
 	ctx, cancel := context.WithCancel(s.ctx)
 	done := make(chan struct{})
 	s.unfollow = func() { cancel(); <-done }
@@ -193,6 +197,7 @@ func (s *Service) Read(ctx context.Context, query func(*Views) error) error {
 	if err != nil {
 		return err
 	}
+	s.importing.Store(extent.Import != "")
 	return s.readAt(ctx, extent.LastMessage, query)
 }
 
@@ -245,6 +250,9 @@ type Summary struct {
 	Unreadable uint64 `json:"unreadable"`
 	// Damage is the first loss. While there is one, the host takes no calls.
 	Damage *Loss `json:"damage"`
+	// AcceptedLosses counts the times that damage was accepted.
+	AcceptedLosses int        `json:"accepted_losses"`
+	Seal           *SealState `json:"seal"`
 }
 
 // Summary covers every append that had returned before the call.
@@ -253,19 +261,12 @@ func (s *Service) Summary(ctx context.Context) (summary Summary, err error) {
 		summary = Summary{
 			Events: v.Position.Seq, Calls: v.Ledger.Calls(), OpenCalls: v.Ledger.OpenCount(),
 			Unreadable: v.Unreadable, Damage: s.damage(v),
+			AcceptedLosses: len(v.Proof.Accepted), Seal: StateOf(&v.Proof.Last, v.Proof.Active),
+		}
+		if s.importing.Load() {
+			summary.OpenCalls = 0 // their endings may be yet to come, and they keep no host up
 		}
 		return nil
 	})
 	return summary, err
-}
-
-func (s *Service) damage(v *Views) *Loss {
-	switch {
-	case len(v.Losses) > 0:
-		return new(v.Losses[0])
-	case s.witness != nil:
-		return s.witness.loss
-	default:
-		return nil
-	}
 }

@@ -137,7 +137,8 @@ func (h *Handlers) Close() {
 	h.running.Wait()
 }
 
-// Handle adds a handler. Of several processes that handle m, one answers each request.
+// Handle adds a handler, whose context ends if its caller goes away.
+// Of several processes that handle m, one answers each request.
 func (m Method[Request, Reply]) Handle(h *Handlers, handler func(context.Context, Request) (Reply, error)) {
 	answer := func(ctx context.Context, body []byte) ([]byte, error) {
 		var request Request
@@ -171,8 +172,16 @@ func (h *Handlers) respond(request *nats.Msg, answer func(context.Context, []byt
 	}
 	var progress atomic.Pointer[Progress]
 	progress.Store(&Progress{})
-	stop := every(workingInterval, func() { send(frameWorking, jsonvalue.MustMarshal(progress.Load())) })
-	body, err := answer(WithProgress(h.ctx, func(p Progress) { progress.Store(&p) }), request.Data)
+	ctx, abandon := context.WithCancel(h.ctx)
+	defer abandon()
+	stop := every(workingInterval, func() {
+		// As a request, so that the server says if the caller has gone. One that is there never replies.
+		working := &nats.Msg{Subject: request.Reply, Header: nats.Header{frameHeader: {frameWorking}}, Data: jsonvalue.MustMarshal(progress.Load())}
+		if _, err := h.conn.NATS.RequestMsg(working, workingInterval/4); errors.Is(err, nats.ErrNoResponders) {
+			abandon()
+		}
+	})
+	body, err := answer(WithProgress(ctx, func(p Progress) { progress.Store(&p) }), request.Data)
 	stop()
 	switch {
 	case err == nil:

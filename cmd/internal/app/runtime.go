@@ -32,7 +32,9 @@ func (p *Project) Connect(ctx context.Context, warn func(string)) (*Runtime, err
 		return nil, err
 	}
 	r := &Runtime{Project: p, Host: client}
-	r.Log = events.Open(client.Conn, events.Options{Redactor: p.Redactor, Admit: client.Admission(p.Config.Log.MaxBytes, warn)})
+	r.Log = events.Open(client.Conn, events.Options{
+		Redactor: p.Redactor, Admit: client.Admission(p.Config.Log.MaxBytes, warn), OnDamage: projections.ReportDamage(client.Conn),
+	})
 	r.Queries = projections.NewClient(client.Conn, r.Log)
 	var warned sync.Once
 	r.Queries.OnDamage = func(loss projections.Loss) {

@@ -52,18 +52,20 @@ func automaticHostCommand() *cobra.Command {
 
 // shownStatus is the JSON of `status`. What only a running host knows is null without one.
 type shownStatus struct {
-	Running    bool              `json:"running"`
-	DataDir    string            `json:"data_dir"`
-	Storage    config.Storage    `json:"storage"`
-	Events     uint64            `json:"events"`
-	Bytes      int64             `json:"bytes"`
-	PID        *int              `json:"pid"`
-	Automatic  *bool             `json:"automatic"`
-	Version    *string           `json:"version"`
-	Calls      *uint64           `json:"calls"`
-	OpenCalls  *int              `json:"open_calls"`
-	Unreadable *uint64           `json:"unreadable"`
-	Damage     *projections.Loss `json:"damage"`
+	Running        bool                   `json:"running"`
+	DataDir        string                 `json:"data_dir"`
+	Storage        config.Storage         `json:"storage"`
+	Events         uint64                 `json:"events"`
+	Bytes          int64                  `json:"bytes"`
+	PID            *int                   `json:"pid"`
+	Automatic      *bool                  `json:"automatic"`
+	Version        *string                `json:"version"`
+	Calls          *uint64                `json:"calls"`
+	OpenCalls      *int                   `json:"open_calls"`
+	Unreadable     *uint64                `json:"unreadable"`
+	Damage         *projections.Loss      `json:"damage"`
+	AcceptedLosses *int                   `json:"accepted_losses"`
+	Seal           *projections.SealState `json:"seal"`
 }
 
 func statusCommand(inv *invocation) *cobra.Command {
@@ -80,10 +82,11 @@ func statusCommand(inv *invocation) *cobra.Command {
 			if inv.console.ClearProgress(); err != nil {
 				return err
 			}
-			shown := shownStatus{DataDir: global.DataDir, Storage: global.Storage, Events: status.Events, Bytes: status.Bytes, Damage: status.Damage}
+			shown := shownStatus{DataDir: global.DataDir, Storage: global.Storage, Events: status.Events, Bytes: status.Bytes, Damage: status.Damage, Seal: status.Seal}
 			if h := status.Host; h != nil {
 				shown.Running, shown.PID, shown.Automatic, shown.Version = true, &h.PID, &h.Automatic, &h.Build.Version
 				shown.Calls, shown.OpenCalls, shown.Unreadable = &status.Calls, &status.OpenCalls, &status.Unreadable
+				shown.AcceptedLosses = &status.AcceptedLosses
 			}
 			if inv.asJSON {
 				return inv.console.Out.JSON(shown)
@@ -110,7 +113,11 @@ func printStatus(out ui.Stream, status shownStatus) error {
 	}
 	facts.Add("events", strconv.FormatUint(status.Events, 10))
 	facts.Add("size", humanize.Bytes(uint64(status.Bytes)))
+	facts.Add("sealed", describeSeal(status.Seal))
 	if status.Running {
+		if *status.AcceptedLosses > 0 {
+			facts.AddCell("losses", ui.Cell{Text: "accepted " + count(*status.AcceptedLosses, "time") + "; see 'graph log verify'", Style: ui.Yellow})
+		}
 		facts.Add("calls", fmt.Sprintf("%d, of which %d open", *status.Calls, *status.OpenCalls))
 		if *status.Unreadable > 0 {
 			facts.Add("unreadable", count(*status.Unreadable, "line"))

@@ -11,6 +11,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"graph/events"
 	"graph/projections"
 )
 
@@ -91,8 +92,10 @@ func (c *Client) Admission(maxBytes int64, warn func(string)) func(context.Conte
 }
 
 func (s Status) admits(maxBytes int64) (warning string, err error) {
-	if s.Damage != nil {
-		return "", fmt.Errorf("%s; it takes no calls until it is restored from a backup", s.Damage.Reason)
+	if s.Damage != nil && s.Damage.Kind == events.UnfinishedImport {
+		return "", events.ErrUnfinishedImport
+	} else if s.Damage != nil {
+		return "", fmt.Errorf("%s; it takes no calls until it is restored from a backup, or 'graph log accept-damage' is run", s.Damage.Reason)
 	}
 	limit, remedy := int64(math.MaxInt64), ""
 	if s.FreeBytes != nil {

@@ -15,18 +15,24 @@ import (
 	"github.com/gofrs/flock"
 
 	"graph/events"
+	"graph/projections"
 )
 
 // What graph keeps in a data directory. Anything else there is left alone.
 const (
-	formatFile    = "log-format" // the original graph keeps a FORMAT here, and some disks ignore case
-	storeDir      = "jetstream"  // the name is nats-server's
-	snapshotsDir  = "log-snapshots"
-	witnessFile   = "witness.json"
-	hostLockFile  = "host.lock"  // held by the host for its life, and holds its process id
-	startLockFile = "start.lock" // held by whoever is starting, stopping or replacing the host
-	hostSocket    = "host.sock"
-	hostLogFile   = "host.log"
+	formatFile     = "log-format" // the original graph keeps a FORMAT here, and some disks ignore case
+	storeDir       = "jetstream"  // the name is nats-server's
+	snapshotsDir   = "log-snapshots"
+	witnessFile    = "witness.json"
+	checkpointFile = "checkpoint"
+	damageFile     = "damage.json"
+	keyFile        = "seal.key"
+	inventoryFile  = "blocks.json"
+	damagedDir     = "damaged-blocks"
+	hostLockFile   = "host.lock"  // held by the host for its life, and holds its process id
+	startLockFile  = "start.lock" // held by whoever is starting, stopping or replacing the host
+	hostSocket     = "host.sock"
+	hostLogFile    = "host.log"
 
 	lockPoll = 5 * time.Millisecond
 )
@@ -36,6 +42,16 @@ type Dir string
 
 func (d Dir) path(name string) string {
 	return filepath.Join(string(d), name)
+}
+
+func (d Dir) files() projections.Files {
+	if d == "" {
+		return projections.Files{}
+	}
+	return projections.Files{
+		Snapshots: d.path(snapshotsDir), Witness: d.path(witnessFile),
+		Checkpoint: d.path(checkpointFile), Damage: d.path(damageFile), Key: d.path(keyFile),
+	}
 }
 
 // prepare makes the directory, private to this user. One of a newer format is refused untouched.
@@ -85,14 +101,9 @@ func (d Dir) unanswered(err error) error {
 
 // storedBytes adds up the store's message blocks, for when no host is there to ask.
 func (d Dir) storedBytes() (total int64) {
-	_ = filepath.WalkDir(d.path(storeDir), func(path string, entry fs.DirEntry, _ error) error {
-		if filepath.Ext(path) == ".blk" {
-			if info, err := entry.Info(); err == nil {
-				total += info.Size()
-			}
-		}
-		return nil
-	})
+	for _, block := range d.blocks() {
+		total += block.Size
+	}
 	return total
 }
 

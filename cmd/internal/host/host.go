@@ -28,6 +28,7 @@ type host struct {
 	conn   *broker.Conn
 	log    *events.Log
 	views  *projections.Service
+	blocks inventory
 
 	// stopAsked is closed by `graph stop`, or by a successor.
 	stopAsked chan struct{}
@@ -39,7 +40,7 @@ type host struct {
 // start opens the log in dir, whose host lock the caller holds, or in memory if dir is "".
 func start(ctx context.Context, dir Dir, automatic bool) (*host, error) {
 	h := &host{dir: dir, automatic: automatic, stamp: build.Current(), stopAsked: make(chan struct{})}
-	for _, step := range []func(context.Context) error{h.openLog, h.startViews, h.startReaper} {
+	for _, step := range []func(context.Context) error{h.inspectStore, h.openLog, h.startViews, h.startUpkeep, h.startReaper} {
 		if err := step(ctx); err != nil {
 			return nil, errors.Join(err, h.close())
 		}
@@ -70,11 +71,7 @@ func (h *host) openLog(ctx context.Context) (err error) {
 }
 
 func (h *host) startViews(ctx context.Context) (err error) {
-	var files projections.Files
-	if h.dir != "" {
-		files = projections.Files{Snapshots: h.dir.path(snapshotsDir), Witness: h.dir.path(witnessFile)}
-	}
-	if h.views, err = projections.Start(ctx, h.log, files); err != nil {
+	if h.views, err = projections.Start(ctx, h.log, h.dir.files()); err != nil {
 		return err
 	}
 	h.cleanups = append(h.cleanups, h.views.Close)

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"os"
 
@@ -24,7 +25,7 @@ type Identity struct {
 
 // Status is the state of a data directory and its host.
 type Status struct {
-	// Host is nil if none is running. Of the Summary, only Events is then known.
+	// Host is nil if none is running. Of the Summary, only Events, Seal and Damage are then known.
 	Host *Identity `json:"host"`
 	projections.Summary
 	Bytes int64 `json:"bytes"`
@@ -65,6 +66,10 @@ func ReadStatus(ctx context.Context, dir Dir) (Status, error) {
 			return status, err
 		}
 	}
-	mark, err := projections.ReadWitness(dir.path(witnessFile))
-	return Status{Summary: projections.Summary{Events: mark.Seq}, Bytes: dir.storedBytes()}, err
+	mark, evidence := projections.ReadEvidence(dir.files())
+	summary := projections.Summary{
+		Events: mark.Seq, Damage: cmp.Or(evidence.Reported, evidence.Behind),
+		Seal: projections.StateOf(evidence.Checkpoint, max(mark.Seq, 1)-1), // the seal itself follows what it covers
+	}
+	return Status{Summary: summary, Bytes: dir.storedBytes()}, nil
 }
