@@ -31,6 +31,8 @@ func ParseClientFile(text []byte) (ClientServers, error) {
 	switch {
 	case len(text) > MaxClientFileBytes:
 		return nil, fmt.Errorf("larger than the limit of %d MiB", MaxClientFileBytes>>20)
+	case len(bytes.TrimSpace(text)) == 0:
+		return nil, errors.New("the file is empty")
 	case !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0:
 		return nil, errors.New("the text is not UTF-8; save the file as UTF-8")
 	case bytes.Count(text, []byte("["))+bytes.Count(text, []byte("{")) > maxBrackets:

@@ -62,6 +62,16 @@ func TestImportKeepsSecretsOutOfAProject(t *testing.T) {
 	equal(t, info.Mode().Perm(), 0o600)
 }
 
+func TestImportFindsASecretInsideJSON(t *testing.T) {
+	for space, want := range map[string]string{" ": `{"Authorization": "Bearer ${A_SECRET}"}`, "\u00a0": "${A_SECRET}"} {
+		env, _ := setUp(t, "", "")
+		headers := strings.ReplaceAll(`{\"Authorization\": \"Bearer hidden-1234-value\"}`, " ", space)
+		_, _, err := importInto(t, env, projectFile, `{"servers": {"a": {"command": "b", "env": {"HEADERS": "`+headers+`"}}}}`)
+		equal(t, err, nil)
+		equal(t, load(t, env).MCP["a"].Env["HEADERS"], want)
+	}
+}
+
 func TestImportLeavesAFileThatWouldNotLoad(t *testing.T) {
 	const inline = "mcp = { old = { command = 'a' } }\n"
 	env, _ := setUp(t, "", inline)
@@ -98,6 +108,7 @@ func TestImportsAtOnceLoseNothing(t *testing.T) {
 func TestBadClientFiles(t *testing.T) {
 	for text, want := range map[string]string{
 		`{"tools": {}}`:              `neither "mcpServers" nor "servers"`,
+		``:                           "the file is empty",
 		`[]`:                         "not a JSON object",
 		`{"servers": []}`:            "servers is of the wrong type",
 		"{\n\u00a0\"servers\": {}}":  "line 2: a no-break space",

@@ -108,16 +108,17 @@ func hideIn(literal string, secrets []string, formats *redact.Scope, hide func(s
 			return hideIn(literal[:at], others, formats, hide) + hide(secret) + hideIn(literal[at+len(secret):], others, formats, hide)
 		}
 	}
-	clean := formats.Text(literal)
+	clean := formats.Text(strings.ReplaceAll(literal, "\u00a0", " ")) // as pasted from a web page
 	before, _, found := strings.Cut(clean, redact.Placeholder)
-	if clean == literal {
+	if !found {
 		return literal
-	} else if !found {
-		return hide(literal)
 	}
 	after := clean[strings.LastIndex(clean, redact.Placeholder)+len(redact.Placeholder):]
 	rest, starts := strings.CutPrefix(literal, before)
 	if secret, ends := strings.CutSuffix(rest, after); starts && ends {
+		if scheme, token, _ := strings.Cut(secret, " "); slices.Equal(credential(secret), []string{token}) {
+			before, secret = before+scheme+" ", token
+		}
 		return before + hide(secret) + after
 	}
 	return hide(literal)
@@ -177,7 +178,7 @@ func (t *translation) variableFor(secret, name, place string) string {
 		variable = base + "_" + strconv.Itoa(n)
 	}
 	t.variables[variable] = secret
-	t.export(variable, "the secret at "+place+" in the file")
+	t.export(variable, "what stands in its place at "+place+" in the file")
 	return variable
 }
 

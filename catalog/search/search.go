@@ -4,11 +4,15 @@ package search
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"graph/catalog"
+	"graph/shapes/jsonvalue"
 )
 
 const (
@@ -56,7 +60,7 @@ func New(tools []*catalog.Definition) *Index {
 	known := map[string][]int{} // the terms of each word as it is written
 	for i, tool := range tools {
 		x.names[i] = tool.Name
-		for f, text := range [...]string{tool.Name, tool.Description, strings.Join(catalog.InputKeys(tool.InputSchema), " ")} {
+		for f, text := range [...]string{tool.Name, tool.Description, inputNames(tool)} {
 			for word := range words(text) {
 				ids, seen := known[word]
 				if !seen {
@@ -77,6 +81,15 @@ func New(tools []*catalog.Definition) *Index {
 		}
 	}
 	return x
+}
+
+// inputNames reads only a schema's own properties: to resolve its references would take most of the time of indexing.
+func inputNames(tool *catalog.Definition) string {
+	var schema struct {
+		Properties map[string]jsontext.Value `json:"properties"`
+	}
+	_ = jsonvalue.Unmarshal(tool.InputSchema, &schema) // a tool with an odd schema is still found by its other words
+	return strings.Join(slices.Sorted(maps.Keys(schema.Properties)), " ")
 }
 
 // addTerms keeps GitHub whole as well as in its parts.

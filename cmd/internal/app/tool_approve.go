@@ -2,10 +2,12 @@ package app
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"graph/catalog"
 	"graph/events"
 	"graph/projections/catalogview"
 	"graph/shapes/jsondiff"
@@ -19,6 +21,19 @@ type ToolApproval struct {
 	Already bool `json:"already_approved"`
 	// Difference is from the definition that was trusted until now.
 	Difference
+}
+
+// ReviewTool reports whether a tool awaits approval. It records a pinned one, so that
+// what a person has been shown is what a first call trusts.
+func (r *Runtime) ReviewTool(ctx context.Context, tool *catalog.Definition) (bool, error) {
+	if !tool.Pinned {
+		return false, nil
+	}
+	standings, err := r.Executor.Definitions.Record(ctx, r.Catalog, tool)
+	if errors.Is(err, events.ErrRefused) { // a full or damaged log still shows its tools
+		err = nil
+	}
+	return standings.AwaitsApproval(tool), err
 }
 
 // ApproveTool trusts the definition that a pinned server offers now. If digest is given, it must be that one.

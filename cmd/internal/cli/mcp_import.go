@@ -53,7 +53,7 @@ func (inv *invocation) readClientFile(path string) (config.ClientServers, error)
 		if err != nil {
 			return nil, err
 		}
-		defer file.Close() //nolint:errcheck // it is only read
+		defer file.Close()
 		source = file
 	}
 	text, err := io.ReadAll(io.LimitReader(source, config.MaxClientFileBytes+1))

@@ -138,14 +138,13 @@ func toolShowCommand(inv *invocation) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			marked := []projections.Tool{tool}
-			if err := runtime.Queries.MarkUnapproved(ctx, runtime.Config.ProjectID, marked); err != nil {
+			if tool.AwaitsApproval, err = runtime.ReviewTool(ctx, tool.Definition); err != nil {
 				return err
 			}
 			if inv.asJSON {
-				return inv.console.Out.JSON(app.NewToolDetails(marked[0]))
+				return inv.console.Out.JSON(app.NewToolDetails(tool))
 			}
-			return printTool(inv.console.Out, marked[0])
+			return printTool(inv.console.Out, tool)
 		}),
 	})
 }
