@@ -25,7 +25,7 @@ func TestExportAndSearchAgreeWithSingleCalls(t *testing.T) {
 	f.Append(requests[1], ending, logtest.Ending(early, events.StatusError, `"too late"`))
 
 	exported := 0
-	for call, err := range f.client.Export(t.Context(), projections.Search{Page: callindex.Page{OldestFirst: true}}) {
+	for call, err := range f.client.WholeCalls(t.Context(), projections.Search{Page: callindex.Page{OldestFirst: true}}) {
 		if call = must(call, err); exported > 0 && call.ID != requests[exported-1].ID {
 			t.Fatalf("call %d is out of order", exported)
 		}

@@ -32,8 +32,8 @@ func (c *Client) Search(ctx context.Context, search Search) iter.Seq2[callindex.
 	}
 }
 
-// Export yields whole calls. It holds a few pages of them at a time, however many there are.
-func (c *Client) Export(ctx context.Context, search Search) iter.Seq2[callindex.Call, error] {
+// WholeCalls yields whole calls. It holds a few pages of them at a time, however many there are.
+func (c *Client) WholeCalls(ctx context.Context, search Search) iter.Seq2[callindex.Call, error] {
 	return func(yield func(callindex.Call, error) bool) {
 		err := c.scan(ctx, search, func(b *batch, story callindex.Story) (bool, error) {
 			call, err := b.whole(ctx, story.Row())

@@ -65,7 +65,7 @@ func callExportCommand(inv *invocation) *cobra.Command {
 		if format.value == "csv" {
 			write = writeCSV
 		}
-		return cmp.Or(write(out, runtime.Queries.Export(ctx, search)), buffer.Flush())
+		return cmp.Or(write(out, runtime.Queries.WholeCalls(ctx, search)), buffer.Flush())
 	})
 	filters.register(inv, command)
 	return command
