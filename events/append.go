@@ -61,6 +61,9 @@ func (l *Log) Append(ctx context.Context, drafts ...Draft) error {
 		}
 		lines[i] = line
 	}
+	if slices.ContainsFunc(drafts, func(d Draft) bool { return d.Kind.needsAdmin() }) {
+		return l.admin.commit(lines)
+	}
 	return l.commits.commit(lines)
 }
 
@@ -121,12 +124,12 @@ func (e *Event) stamp() {
 
 // publish sends one message until it is acknowledged. A resend has the same
 // bytes, and the ledger counts its events once.
-func (l *Log) publish(message []byte) error {
+func (l *Log) publish(subject string, message []byte) error {
 	sent := false
 	err := l.conn.Do(context.Background(), func(ctx context.Context) error {
 		ctx, cancel := context.WithTimeout(ctx, broker.ReplyTimeout)
 		defer cancel()
-		_, err := l.conn.JetStream.PublishMsg(ctx, &nats.Msg{Subject: eventsSubject, Data: message})
+		_, err := l.conn.JetStream.PublishMsg(ctx, &nats.Msg{Subject: subject, Data: message})
 		sent = sent || ctx.Err() != nil
 		return err
 	})

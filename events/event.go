@@ -24,6 +24,8 @@ const (
 	ToolRemoved   Kind = "tool.removed"
 	ToolApproved  Kind = "tool.approved"
 	ShapeReset    Kind = "shape.reset"
+	TokenCreated  Kind = "token.created"
+	TokenRevoked  Kind = "token.revoked"
 	LogSealed     Kind = "log.sealed"
 	LogDamaged    Kind = "log.damaged"
 )
@@ -63,6 +65,7 @@ type Event struct {
 	Shape   *ShapeRef   `json:"shape,omitzero"`
 	Seal    *Seal       `json:"seal,omitzero"`
 	Damage  *Damage     `json:"damage,omitzero"`
+	Token   *Token      `json:"token,omitzero"`
 	// By is who made a decision, such as an approval or a reset.
 	By *Origin `json:"by,omitzero"`
 
@@ -83,6 +86,8 @@ func (e *Event) complete() bool {
 		return e.Tool != nil
 	case ShapeReset:
 		return e.Shape != nil
+	case TokenCreated, TokenRevoked:
+		return e.Token != nil && e.By != nil
 	case LogSealed:
 		return e.Seal != nil
 	case LogDamaged:
@@ -144,13 +149,17 @@ type ActorKind string
 const (
 	ActorUser     ActorKind = "user"     // the OS user
 	ActorDeclared ActorKind = "declared" // the caller's own word, from GRAPH_ACTOR
+	ActorToken    ActorKind = "token"    // the name of a bearer token
 )
 
 // Surface is the face of graph through which a call came.
 type Surface string
 
-// SurfaceCLI is the command line.
-const SurfaceCLI Surface = "cli"
+// The surfaces.
+const (
+	SurfaceCLI Surface = "cli"
+	SurfaceMCP Surface = "mcp" // the gateway
+)
 
 // An Ending closes a call. Only the first one counts.
 type Ending struct {

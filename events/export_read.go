@@ -23,7 +23,9 @@ var (
 
 // An exported line is a line of the log, with the large payload that came before it. Its bytes last until the next is read.
 type exported struct {
-	line    []byte
+	line []byte
+	// admin marks a token event that counted.
+	admin   bool
 	object  string
 	payload []byte
 }
@@ -103,6 +105,7 @@ func (r *exportReader) take(line []byte) error {
 		r.next.object, r.next.payload = string(name), bytes.Clone(payload)
 		return nil
 	case bytes.HasPrefix(line, []byte(eventLine)):
+		r.next.admin = isTokenLine(line)
 	case bytes.HasPrefix(line, []byte(rawLine)) && jsonvalue.Unmarshal(line, &raw) == nil && !bytes.ContainsRune(raw.Raw, '\n'):
 		line = append([]byte{}, raw.Raw...) // not nil, even if it is empty
 	default:

@@ -106,6 +106,7 @@ type importer struct {
 	log     *Log
 	present uint64 // messages that the stream had at the start
 	written uint64
+	subject string // of message
 	message []byte
 }
 
@@ -115,12 +116,16 @@ func (w *importer) add(ctx context.Context, next exported) error {
 			return err
 		}
 	}
-	if len(w.message)+len(next.line) >= importMessageBytes {
+	subject := eventsSubject
+	if next.admin {
+		subject = adminSubject
+	}
+	if subject != w.subject || len(w.message)+len(next.line) >= importMessageBytes {
 		if err := w.flush(ctx); err != nil {
 			return err
 		}
 	}
-	w.message = append(append(w.message, next.line...), '\n')
+	w.subject, w.message = subject, append(append(w.message, next.line...), '\n')
 	return nil
 }
 
@@ -134,7 +139,7 @@ func (w *importer) flush(ctx context.Context) error {
 		err := w.log.conn.Do(ctx, func(ctx context.Context) error {
 			ctx, cancel := context.WithTimeout(ctx, broker.ReplyTimeout)
 			defer cancel()
-			_, err := w.log.conn.JetStream.Publish(ctx, eventsSubject, message, jetstream.WithExpectLastSequence(w.written-1))
+			_, err := w.log.conn.JetStream.Publish(ctx, w.subject, message, jetstream.WithExpectLastSequence(w.written-1))
 			return err
 		})
 		// A resend is refused if the first try was stored.

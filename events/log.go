@@ -76,6 +76,7 @@ type Log struct {
 	conn    *broker.Conn
 	options Options
 	commits committer
+	admin   committer
 
 	mu      sync.Mutex
 	reader  jetstream.Stream
@@ -88,7 +89,8 @@ func Open(conn *broker.Conn, options Options) *Log {
 		options.Redactor = redact.New(redact.Options{})
 	}
 	l := &Log{conn: conn, options: options}
-	l.commits.publish = l.publish
+	l.commits.publish = func(message []byte) error { return l.publish(eventsSubject, message) }
+	l.admin.publish = func(message []byte) error { return l.publish(adminSubject, message) }
 	return l
 }
 

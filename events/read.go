@@ -108,7 +108,7 @@ func (r *reader) deliver(message jetstream.Msg) error {
 	case number > r.position.Message+1:
 		r.stopped = &Gap{After: r.position, Through: min(number-1, r.through)}
 	case number == r.position.Message+1:
-		parsed := parseMessage(number, r.position.Seq, message.Data())
+		parsed := parseMessage(number, r.position.Seq, message.Subject(), message.Data())
 		r.position = parsed.End
 		r.stopped = r.visit(parsed)
 	}
@@ -170,7 +170,7 @@ func (l *Log) Fetch(ctx context.Context, locations ...Location) ([]Record, error
 			if err != nil {
 				return nil, l.met(ctx, err, Loss{Kind: LostEvents, Reason: err.Error()})
 			}
-			message = parseMessage(at.Message, 0, data)
+			message = parseMessage(at.Message, 0, eventsSubject, data)
 		}
 		if at.Line >= len(message.Records) {
 			err := fmt.Errorf("%w: stored message %d was altered", ErrDamaged, at.Message)

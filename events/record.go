@@ -117,14 +117,14 @@ type Message struct {
 	Records []Record
 }
 
-func parseMessage(number, seqBefore uint64, data []byte) *Message {
+func parseMessage(number, seqBefore uint64, subject string, data []byte) *Message {
 	message := &Message{
 		End:     Position{Message: number, Seq: seqBefore},
 		Data:    data,
 		Records: make([]Record, 0, bytes.Count(data, []byte("\n"))),
 	}
 	for line := range bytes.Lines(data) {
-		record := ParseRecord(bytes.TrimSuffix(line, []byte("\n")))
+		record := ParseRecord(bytes.TrimSuffix(line, []byte("\n"))).onSubject(subject)
 		message.End.Seq++
 		record.Seq = message.End.Seq
 		record.Location = Location{Message: number, Line: len(message.Records)}

@@ -16,6 +16,7 @@ import (
 	"graph/projections/ledger"
 	"graph/projections/shapecache"
 	"graph/projections/snapshot"
+	"graph/projections/tokens"
 )
 
 const (
@@ -45,10 +46,11 @@ type Views struct {
 	Shapes  shapecache.View
 	Catalog catalogview.View
 	Calls   callindex.Index
+	Tokens  tokens.View
 }
 
 func (v *Views) all() []View {
-	return []View{&v.Shapes, &v.Catalog, &v.Calls}
+	return []View{&v.Shapes, &v.Catalog, &v.Calls, &v.Tokens}
 }
 
 // Progress is how far a fold has come, and what it could not read.
