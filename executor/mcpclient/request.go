@@ -132,10 +132,12 @@ func errOf(response *transport.JSONRPCResponse, err error) error {
 }
 
 func (s *session) refusal(details *mcp.JSONRPCErrorDetails) *failure {
-	f := &failure{Fate: fateFailed, Message: details.Message, Code: details.Code}
+	f := &failure{Fate: fateFailed, Message: details.Message}
 	if s.relayed {
 		_ = jsonvalue.Unmarshal([]byte(details.Message), f) // else the message stands as it is
-	} else if details.Data != nil {
+		return f
+	}
+	if f.Code = details.Code; details.Data != nil {
 		f.Data, _ = jsonvalue.Marshal(details.Data) // it was JSON a moment ago
 	}
 	return f
