@@ -106,8 +106,8 @@ func (c *Client) Verify(ctx context.Context, claims ...events.Claim) (events.Rep
 	return c.audit(ctx, func(claims ...events.Claim) (events.Report, error) { return c.log.Verify(ctx, claims...) }, claims...)
 }
 
-// Export is [events.Log.Export], with the host's own evidence.
-func (c *Client) Export(ctx context.Context, to io.Writer) (events.Report, error) {
+// ExportLog is [events.Log.Export], with the host's own evidence.
+func (c *Client) ExportLog(ctx context.Context, to io.Writer) (events.Report, error) {
 	return c.audit(ctx, func(claims ...events.Claim) (events.Report, error) { return c.log.Export(ctx, to, claims...) })
 }
 

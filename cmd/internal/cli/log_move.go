@@ -59,7 +59,7 @@ func export(ctx context.Context, runtime *app.Runtime, to io.Writer, compress bo
 		defer func() { err = errors.Join(err, compressor.Close()) }()
 		to = compressor
 	}
-	if report, err = runtime.Queries.Export(ctx, to); err != nil {
+	if report, err = runtime.Queries.ExportLog(ctx, to); err != nil {
 		return report, err
 	}
 	return report, verdict(report)
