@@ -82,6 +82,8 @@ func (r *exportReader) readHeader() error {
 	var header exportHeader
 	line := bytes.TrimPrefix(r.scan(), []byte("\ufeff"))
 	switch {
+	case errors.Is(r.lines.Err(), io.ErrUnexpectedEOF):
+		return errCutShort
 	case r.lines.Err() != nil && len(line) == 0:
 		return fmt.Errorf("%w: %w", errNotExport, r.lines.Err())
 	case jsonvalue.Unmarshal(line, &header) != nil || header.Format < 1:
