@@ -22,8 +22,8 @@ import (
 )
 
 func mcpCommand(inv *invocation) *cobra.Command {
-	return group(&cobra.Command{Use: "mcp COMMAND", Short: "List and check the MCP servers of the config"},
-		mcpListCommand(inv), mcpToolsCommand(inv), mcpTestCommand(inv))
+	return group(&cobra.Command{Use: "mcp COMMAND", Short: "List, check and import the MCP servers of the config"},
+		mcpListCommand(inv), mcpToolsCommand(inv), mcpTestCommand(inv), mcpImportCommand(inv))
 }
 
 // listedServer is one server in the JSON of `mcp list`.

@@ -26,7 +26,7 @@ From that log, graph knows what each tool really returns and who called what.`,
 		SilenceUsage:  true,
 	},
 		toolCommand(inv), shapeCommand(inv), callCommand(inv), logCommand(inv), configCommand(inv),
-		group(mcpCommand(inv), mcpImportCommand(inv)),
+		mcpCommand(inv),
 		serveCommand(inv), statusCommand(inv), stopCommand(inv), automaticHostCommand(), versionCommand(inv),
 	)
 	root.PersistentFlags().CountVarP(&inv.verbosity, "verbose", "v", "print diagnostics on stderr; twice for more")
