@@ -21,6 +21,8 @@ type Proof struct {
 	Accepted []Acceptance `json:"accepted"`
 	// Forgiven holds the events whose payloads were accepted as lost.
 	Forgiven map[ID]bool `json:"forgiven"`
+	// Missed holds the large payloads that this fold has gone on without.
+	Missed map[string]bool `json:"missed"`
 
 	// reach replaces foldReach, if it is set.
 	reach uint64
@@ -87,7 +89,12 @@ func (p *Proof) accept(record *Record, losses []Loss) []Loss {
 	damage := record.Damage
 	p.Accepted = append(p.Accepted, Acceptance{Seq: record.Seq, At: record.At, By: *record.By, Losses: damage.Losses, Count: damage.Count})
 	if p.Forgiven == nil {
-		p.Forgiven = map[ID]bool{}
+		p.Forgiven, p.Missed = map[ID]bool{}, map[string]bool{}
+	}
+	for _, loss := range losses {
+		if loss.Object != "" {
+			p.Missed[loss.Object] = true
+		}
 	}
 	for _, id := range damage.Payloads {
 		p.Forgiven[id] = true

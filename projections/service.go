@@ -32,7 +32,9 @@ type Files struct {
 	Snapshots string // a directory that may be deleted at any time
 	// Witness, Checkpoint and Damage hold the [Evidence].
 	Witness, Checkpoint, Damage string
-	Key                         string // signs the seals
+	// Inventory vouches for the store's files, and is deleted once damage is found.
+	Inventory string
+	Key       string // signs the seals
 }
 
 // A Service keeps the views up with the log.

@@ -193,6 +193,8 @@ func (s *state) applyRecord(ctx context.Context, record *events.Record) error {
 			s.views.Losses = append(s.views.Losses, record.PayloadLoss(err))
 		} else if err != nil {
 			return err
+		} else if s.views.Proof.Missed[record.Object] {
+			return snapshot.ErrDamaged // a later call has brought it back, and a fresh fold would see it in the earlier ones
 		}
 		s.unsaved += len(record.Payload)
 	}

@@ -176,7 +176,7 @@ func (w *witness) report(loss Loss) error {
 		return nil
 	}
 	w.evidence.Reported = &loss
-	return w.keep(w.files.Damage, jsonvalue.MustMarshal(loss))
+	return errors.Join(w.keep(w.files.Damage, jsonvalue.MustMarshal(loss)), os.RemoveAll(w.files.Inventory))
 }
 
 // withdraw forgets the reported loss, if it is still that one.
@@ -192,7 +192,7 @@ func (w *witness) withdraw(loss *Loss) error {
 
 // startAfresh takes the log as it is now, under checkpoint, for all that there has been.
 func (w *witness) startAfresh(checkpoint seal.Checkpoint) error {
-	if err := errors.Join(w.noteSeal(checkpoint), w.withdraw(w.known().Reported)); err != nil {
+	if err := errors.Join(w.noteSeal(checkpoint), w.withdraw(w.known().Reported), os.RemoveAll(w.files.Inventory)); err != nil {
 		return err
 	}
 	w.mu.Lock()

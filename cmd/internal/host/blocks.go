@@ -103,6 +103,9 @@ func (d Dir) mend(name string) (mended bool, err error) {
 
 // restock stamps the blocks that have changed since last and are sound. The others are left for the next start to look at.
 func (d Dir) restock(last inventory, stopped bool) inventory {
+	if _, err := os.Stat(d.path(inventoryFile)); err != nil {
+		return last // damage was found, so the next start is to read every block
+	}
 	next := inventory{Stopped: stopped, Blocks: d.blocks()}
 	for name, stamp := range next.Blocks {
 		if old := last.Blocks[name]; stamp != old {

@@ -50,7 +50,7 @@ func (d Dir) files() projections.Files {
 	}
 	return projections.Files{
 		Snapshots: d.path(snapshotsDir), Witness: d.path(witnessFile),
-		Checkpoint: d.path(checkpointFile), Damage: d.path(damageFile), Key: d.path(keyFile),
+		Checkpoint: d.path(checkpointFile), Damage: d.path(damageFile), Key: d.path(keyFile), Inventory: d.path(inventoryFile),
 	}
 }
 

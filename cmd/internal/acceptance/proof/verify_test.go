@@ -181,5 +181,6 @@ func TestAReaderThatMeetsAnAlteredLargePayloadTellsTheHost(t *testing.T) {
 	w.Graph("log", "replay", "--check")
 	callLarge(w) // meeting an accepted loss stops no call, and the same bytes are stored anew
 	w.Graph("call", "show", w.Calls()[0].ID.String())
+	w.Graph("log", "replay", "--check")
 	verify(w, 0)
 }
