@@ -39,12 +39,13 @@ func (s *session) dialHTTP(ctx context.Context, stateless bool) error {
 	connections := http.DefaultTransport.(*http.Transport).Clone()
 	connections.MaxIdleConns, connections.MaxIdleConnsPerHost = maxIdleConnections, maxIdleConnections
 	options := []transport.StreamableHTTPCOption{
-		transport.WithHTTPBasicClient(&http.Client{Transport: statusNoter{connections}, CheckRedirect: stayAtOrigin}),
+		transport.WithHTTPBasicClient(&http.Client{Transport: observer{connections, s.noteError}, CheckRedirect: stayAtOrigin}),
 		transport.WithHTTPHeaders(s.endpoint.Identity.Headers),
 		transport.WithHTTPMaxMessageBytes(maxMessageBytes),
 		transport.WithHTTPLogger(slog.New(slog.DiscardHandler)), // its lines may hold the URL's secrets
 	}
 	if !stateless {
+		//nolint:staticcheck // the older revisions announce a change of tools on no other stream
 		options = append(options, transport.WithContinuousListening(), transport.WithContinuousListeningBackoff(time.Second, time.Minute))
 	}
 	web, err := transport.NewStreamableHTTP(s.endpoint.Identity.URL, options...)
@@ -91,16 +92,24 @@ func (t *roundTrip) watch(ctx context.Context) context.Context {
 	return httptrace.WithClientTrace(context.WithValue(ctx, roundTripKey{}, t), trace)
 }
 
-type statusNoter struct{ http.RoundTripper }
+// An observer looks at responses before mcp-go does.
+type observer struct {
+	next http.RoundTripper
+	see  func(message []byte)
+}
 
-func (n statusNoter) RoundTrip(request *http.Request) (*http.Response, error) {
+func (o observer) RoundTrip(request *http.Request) (*http.Response, error) {
 	trip, _ := request.Context().Value(roundTripKey{}).(*roundTrip)
-	response, err := n.RoundTripper.RoundTrip(request)
+	response, err := o.next.RoundTrip(request)
+	if err != nil || trip == nil {
+		return response, err
+	}
 	// What follows an accepted call, such as resuming its stream, says nothing of whether it ran.
-	if err == nil && trip != nil && !trip.accepted() {
+	if !trip.accepted() {
 		trip.status.Store(int64(response.StatusCode))
 	}
-	return response, err
+	tapBody(response, o.see)
+	return response, nil
 }
 
 func (t *roundTrip) accepted() bool { return t.status.Load()/100 == 2 }

@@ -66,7 +66,7 @@ func (p *Pool) acquire(ctx context.Context, e *endpoint) (*session, error) {
 	select {
 	case <-s.ready:
 	case <-ctx.Done():
-		p.release(s, !errors.Is(context.Cause(ctx), errSlow))
+		p.release(s, s.starting() && !errors.Is(context.Cause(ctx), errSlow))
 		return nil, context.Cause(ctx)
 	}
 	if s.startErr != nil {

@@ -92,8 +92,6 @@ func (s *session) newRequest(method mcp.MCPMethod, p params, schema jsontext.Val
 	return request
 }
 
-func idOf(request transport.JSONRPCRequest) int64 { return request.ID.Value().(int64) }
-
 // send returns the raw result. The error is a [*failure], or the cause of ctx.
 func (s *session) send(ctx context.Context, request transport.JSONRPCRequest) (jsontext.Value, error) {
 	if s.life.Err() != nil {
@@ -137,9 +135,7 @@ func (s *session) refusal(details *mcp.JSONRPCErrorDetails) *failure {
 		_ = jsonvalue.Unmarshal([]byte(details.Message), f) // else the message stands as it is
 		return f
 	}
-	if f.Code = details.Code; details.Data != nil {
-		f.Data, _ = jsonvalue.Marshal(details.Data) // it was JSON a moment ago
-	}
+	f.Code = details.Code
 	return f
 }
 
@@ -159,7 +155,7 @@ func (s *session) cancel(ctx context.Context, request transport.JSONRPCRequest) 
 func (s *session) call(ctx context.Context, call toolCall) (jsontext.Value, error) {
 	p := params{Name: call.name, Arguments: call.arguments}
 	for range maxRounds {
-		reply, err := s.sendWatched(ctx, s.newRequest(mcp.MethodToolsCall, p, call.schema), call.progress)
+		reply, err := s.sendCall(ctx, s.newRequest(mcp.MethodToolsCall, p, call.schema), call.progress)
 		if err != nil || !s.stateless || !bytes.Contains(reply, []byte(mcp.ResultTypeInputRequired)) {
 			return reply, err
 		}
@@ -170,16 +166,25 @@ func (s *session) call(ctx context.Context, call toolCall) (jsontext.Value, erro
 	return nil, fmt.Errorf("it asked for more input %d times", maxRounds)
 }
 
-func (s *session) sendWatched(ctx context.Context, request transport.JSONRPCRequest, watch func(executor.Progress)) (jsontext.Value, error) {
+// A runningCall takes what arrives about a call beside its answer, under the session's lock.
+type runningCall struct {
+	progress  func(executor.Progress)
+	errorData jsontext.Value
+}
+
+func (s *session) sendCall(ctx context.Context, request transport.JSONRPCRequest, progress func(executor.Progress)) (jsontext.Value, error) {
+	id, call := request.ID.Value().(int64), &runningCall{progress: progress}
 	s.mu.Lock()
-	s.watchers[idOf(request)] = watch
+	s.calls[id] = call
 	s.mu.Unlock()
-	defer func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		delete(s.watchers, idOf(request))
-	}()
-	return s.send(ctx, request)
+	reply, err := s.send(ctx, request)
+	s.mu.Lock()
+	delete(s.calls, id)
+	s.mu.Unlock()
+	if f, ok := errors.AsType[*failure](err); ok && call.errorData != nil {
+		f.Data = call.errorData
+	}
+	return reply, err
 }
 
 // decline makes p the next round of a call, if reply asks for one.

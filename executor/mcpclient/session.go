@@ -11,8 +11,6 @@ import (
 	"github.com/mark3labs/mcp-go/client"
 	"github.com/mark3labs/mcp-go/client/transport"
 	"github.com/mark3labs/mcp-go/mcp"
-
-	"graph/executor"
 )
 
 // firstRequestID is clear of the ids that mcp-go gives to a handshake.
@@ -50,14 +48,14 @@ type session struct {
 	changes atomic.Uint64
 	lists   listCache
 
-	mu       sync.Mutex
-	watchers map[int64]func(executor.Progress) // by request id
+	mu    sync.Mutex
+	calls map[int64]*runningCall // by request id
 }
 
 func newSession(p *Pool, e *endpoint) *session {
 	s := &session{
 		pool: p, endpoint: e, ready: make(chan struct{}), stopped: make(chan struct{}),
-		hangUp: func() {}, watchers: map[int64]func(executor.Progress){},
+		hangUp: func() {}, calls: map[int64]*runningCall{},
 	}
 	s.life, s.end = context.WithCancelCause(context.Background())
 	s.lastID.Store(firstRequestID)
@@ -84,6 +82,15 @@ func (s *session) run() {
 	if err != nil {
 		s.startErr = s.explainStart(err)
 		close(s.ready)
+	}
+}
+
+func (s *session) starting() bool {
+	select {
+	case <-s.ready:
+		return false
+	default:
+		return true
 	}
 }
 
@@ -125,7 +132,7 @@ func (s *session) use(t transport.BidirectionalInterface) error {
 // handshake offers the revisions with an initialize request, or else the stateless one. Callers
 // try them in that order, the reverse of mcp-go's: servers of the older kind may ignore or die of any other first request.
 func (s *session) handshake(ctx context.Context, stateless bool) error {
-	options := []client.ClientOption{client.WithLegacyProtocolOnly()}
+	options := []client.ClientOption{client.WithProtocolVersion(mcp.LATEST_LEGACY_PROTOCOL_VERSION)}
 	if stateless {
 		options = []client.ClientOption{client.WithDiscoverTimeout(maxStart)}
 	}
@@ -166,8 +173,8 @@ func (s *session) notified(n mcp.JSONRPCNotification) {
 		notice, err := readNotice[progressNotice](n)
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if watch := s.watchers[notice.Token]; err == nil && watch != nil {
-			watch(notice.Progress)
+		if call := s.calls[notice.Token]; err == nil && call != nil {
+			call.progress(notice.Progress)
 		}
 	}
 }

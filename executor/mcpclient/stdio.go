@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"sync"
@@ -83,7 +84,8 @@ func (s *session) connectProcess(ctx context.Context) (err error) {
 	if s.process, err = startProcess(s.endpoint.Identity); err != nil {
 		return err
 	}
-	pipes := transport.NewIO(&lineReader{from: s.process.stdout, ended: s.end}, newOutbox(s.process.stdin, func() { s.end(errHungUp) }), nil)
+	stdout := io.TeeReader(s.process.stdout, &lineTap{see: s.noteError})
+	pipes := transport.NewIO(&lineReader{from: stdout, ended: s.end}, newOutbox(s.process.stdin, func() { s.end(errHungUp) }), nil)
 	s.hangUp = func() {
 		_ = pipes.Close()
 		s.process.stop()

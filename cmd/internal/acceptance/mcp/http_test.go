@@ -1,0 +1,73 @@
+package mcp
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"syscall"
+	"testing"
+
+	"github.com/mark3labs/mcp-go/mcp"
+	mcpserver "github.com/mark3labs/mcp-go/server"
+
+	"graph/cmd/internal/graphtest"
+	"graph/events"
+	"graph/executor/mcpclient/mcptest"
+)
+
+func serveHTTP(t *testing.T, w *graphtest.World, handler http.Handler, settings string) {
+	web := httptest.NewServer(handler)
+	t.Cleanup(web.Close)
+	w.WriteGlobalConfig(fmt.Sprintf("[mcp.s]\nurl = %q\n%s\n", web.URL, settings))
+}
+
+func TestHTTP(t *testing.T) {
+	w := graphtest.New(t).WithEnv("TOKEN=let-me-in-please")
+	s := server{w: w, journal: w.Path("journal")}
+	upstream := mcptest.New(mcptest.Options{Journal: s.journal})
+	serveHTTP(t, w, http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") != "Bearer let-me-in-please" {
+			rw.WriteHeader(http.StatusForbidden)
+			return
+		}
+		upstream.ServeHTTP(rw, r)
+	}), "headers = { Authorization = 'Bearer ${TOKEN}' }")
+
+	w.Graph("tool", "test", "s__echo", `{"n": 9223372036854775807, "x": 0.10}`).Prints("9223372036854775807", "0.10")
+	w.Graph("tool", "test", "s__reply", `{"error": {"code": 1, "message": "no", "data": [9223372036854775807]}}`).Prints("9223372036854775807")
+	w.Graph("tool", "test", "s__drop").Prints("may have had its effect")
+	caller := s.startWaiting()
+	caller.Signal(syscall.SIGINT)
+	caller.Wait()
+	s.waitFor("cancelled")
+	wantStatuses(t, w, events.StatusOK, events.StatusError, events.StatusUnknown, events.StatusCancelled)
+	if runs := s.count("call drop"); runs != 1 {
+		t.Errorf("the writing tool ran %d times", runs)
+	}
+	w.WithEnv("TOKEN=wrong").Run("mcp", "test", "s").Exits(1).Says("HTTP 403", "credentials")
+}
+
+// mcp-go's server checks the headers and the metadata that the stateless revision asks for.
+func TestStatelessHTTP(t *testing.T) {
+	w := graphtest.New(t)
+	upstream := mcpserver.NewMCPServer("strict", "2.0", mcpserver.WithToolCapabilities(true))
+	schema := `{"type":"object","properties":{"region":{"type":"string","x-mcp-header":"Region"}}}`
+	upstream.AddTool(mcp.NewToolWithRawSchema("where", "", []byte(schema)), func(_ context.Context, r mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		return mcp.NewToolResultText("in " + r.Header.Get("Mcp-Param-Region")), nil
+	})
+	handler := mcpserver.NewStreamableHTTPServer(upstream)
+	serveHTTP(t, w, http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		if bytes.Contains(body, []byte(`"initialize"`)) {
+			rw.WriteHeader(http.StatusBadRequest)
+			return
+		}
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		handler.ServeHTTP(rw, r)
+	}), "")
+	w.Graph("mcp", "test", "s").Prints("strict 2.0", mcptest.Stateless)
+	w.Graph("tool", "test", "s__where", "--input", "region=north", "--fail").Prints("in north")
+}
