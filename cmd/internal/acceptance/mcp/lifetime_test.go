@@ -8,7 +8,10 @@ import (
 	"testing"
 	"time"
 
+	"graph/catalog/config"
+	"graph/cmd/internal/app"
 	"graph/cmd/internal/graphtest"
+	"graph/cmd/internal/host"
 	"graph/events"
 )
 
@@ -218,5 +221,21 @@ func TestWhatNeedsNoServerStartsNone(t *testing.T) {
 	w.Graph("__complete", "tool", "test", "s__echo", "--input", "").Prints("limit=")
 	if pids := s.pids(); len(pids) != 1 {
 		t.Errorf("the server was started %d times, want only for its one call", len(pids))
+	}
+}
+
+func TestAWarmServerKeepsNoIdleHostAlive(t *testing.T) {
+	w := graphtest.New(t)
+	s := configure(w, "", "")
+	project, err := app.Load(config.Env{Dir: w.Dir, Environ: []string{"PATH=" + os.Getenv("PATH"), "HOME=" + w.Home}})
+	w.Must(err)
+	defer project.Pool.Close()
+	w.Must(host.Serve(t.Context(), host.Options{Dir: host.Dir(w.DataDir), IdleExit: time.Millisecond, Ready: func() {
+		if _, err := project.Catalog.Lookup(t.Context(), "s__echo"); err != nil {
+			t.Error(err)
+		}
+	}}))
+	if graphtest.Alive(s.pids()[0]) {
+		t.Error("the server outlived the host")
 	}
 }

@@ -51,6 +51,9 @@ func TestFilesAreKeptWholeAndWithoutSecrets(t *testing.T) {
 	if len(got.Files) != 4 || got.Text != "Here." || got.Files[0].MIME != "image/png" || got.Files[0].Bytes != len(png) {
 		t.Fatalf("got %+v", got)
 	}
+	if strings.Contains(string(w.Calls()[0].Input), picture) {
+		t.Error("the picture was kept in the input too, so it has nothing that looks like a key")
+	}
 	w.Graph("call", "file", id, got.Files[0].Ref, "-o", "out.png")
 	if w.Read("out.png") != string(png) {
 		t.Errorf("the picture is %q, want %q", w.Read("out.png"), png)
