@@ -38,7 +38,8 @@ func (c *committer) commit(lines [][]byte) error {
 	// A lone append is sent from its own goroutine, and so waits for nothing.
 	if lead && c.sendNext() {
 		go func() {
-			for c.sendNext() { //nolint:revive // the work is in the condition
+			for more := true; more; {
+				more = c.sendNext()
 			}
 		}()
 	}

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// Follow, as the end of a read, waits for new events until the context ends.
+	// Follow is the end of a read that waits for new events until the context ends.
 	Follow = math.MaxUint64
 
 	readAheadBytes = 4 << 20

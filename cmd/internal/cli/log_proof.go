@@ -156,7 +156,7 @@ func (inv *invocation) printReport(report events.Report, claims []events.Claim) 
 		facts.AddCell("log", ui.Cell{Text: "intact", Style: ui.Green})
 	}
 	facts.Add("events", fmt.Sprintf("%d, with %s", report.Events, count(report.Payloads, "payload")))
-	if report.Unsealed > 0 {
+	if ok && report.Unsealed > 0 {
 		facts.Add("unsealed", "the last "+count(report.Events-report.Sealed, "event"))
 	}
 	if report.Unreadable > 0 {

@@ -89,6 +89,7 @@ func TestHostExitsWhenItsDirectoryGoes(t *testing.T) {
 func TestStopReturnsOnceTheHostHasExited(t *testing.T) {
 	w := graphtest.New(t)
 	callAny(w)
+	w.Graph("log", "checkpoint") // or the stop would add a seal
 	before := w.Status()
 	w.Graph("stop", "--json").Is("{\n  \"stopped\": true\n}\n")
 	if after := w.Status(); graphtest.Alive(before.PID) || after.Running || after.Events != before.Events {

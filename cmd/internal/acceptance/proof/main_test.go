@@ -27,8 +27,8 @@ type report struct {
 	events.Report
 }
 
-func verify(w *graphtest.World, code int, args ...string) report {
-	return graphtest.JSON[report](w.Run(append([]string{"log", "verify", "--json"}, args...)...).Exits(code))
+func verify(w *graphtest.World, code int) report {
+	return graphtest.JSON[report](w.Run("log", "verify", "--json").Exits(code))
 }
 
 func try(w *graphtest.World, word string) graphtest.Result {
