@@ -19,6 +19,9 @@ const Separator = "__"
 const (
 	SourceUser    = "user"
 	SourceBuiltin = "builtin"
+	SourcePlan    = "plan"
+	// A source whose name is in parentheses has tools with bare names.
+	SourceControl = "(control)"
 )
 
 // ErrUnknownTool means that no source has a tool of that name.
@@ -31,6 +34,13 @@ type Costly interface {
 	CostlyToList() bool
 }
 
+// A Dependent source defines its tools in terms of other tools. It sees those
+// of the catalog that it is in, so a catalog without servers never starts one.
+type Dependent interface {
+	Source
+	Within(*Catalog) Source
+}
+
 // A Catalog joins sources into one namespace.
 type Catalog struct {
 	sources []Source
@@ -38,7 +48,28 @@ type Catalog struct {
 
 // New returns a catalog that lists the sources in the order given.
 func New(sources ...Source) *Catalog {
-	return &Catalog{sources: sources}
+	c := &Catalog{sources: slices.Clone(sources)}
+	for i, source := range sources {
+		if dependent, ok := source.(Dependent); ok {
+			c.sources[i] = dependent.Within(c)
+		}
+	}
+	return c
+}
+
+// Local returns the catalog without the sources that may have to start or reach a server.
+func (c *Catalog) Local() *Catalog {
+	return New(slices.DeleteFunc(slices.Clone(c.sources), isCostly)...)
+}
+
+// IsCostly reports whether looking up name may start or reach a server.
+func (c *Catalog) IsCostly(name string) bool {
+	return isCostly(c.sourceOf(name))
+}
+
+func isCostly(source Source) bool {
+	costly, ok := source.(Costly)
+	return ok && costly.CostlyToList()
 }
 
 // Only returns a catalog of the named source alone. It is empty if there is no such source.
@@ -51,7 +82,7 @@ func (c *Catalog) Only(source string) *Catalog {
 func (c *Catalog) Lookup(ctx context.Context, name string) (*Definition, error) {
 	source := c.sourceOf(name)
 	if source == nil {
-		return nil, unknown(name, c.nearAnywhere(ctx, name))
+		return c.lookupBare(ctx, name)
 	}
 	tool, err := source.Lookup(ctx, name)
 	if errors.Is(err, ErrUnknownTool) {
@@ -59,6 +90,18 @@ func (c *Catalog) Lookup(ctx context.Context, name string) (*Definition, error) 
 		return nil, unknown(name, nearest(bare, New(source).List(ctx).Tools))
 	}
 	return tool, err
+}
+
+func (c *Catalog) lookupBare(ctx context.Context, name string) (*Definition, error) {
+	for _, source := range c.sources {
+		if !strings.HasPrefix(source.Name(), "(") {
+			continue
+		}
+		if tool, err := source.Lookup(ctx, name); !errors.Is(err, ErrUnknownTool) {
+			return tool, err
+		}
+	}
+	return nil, unknown(name, c.nearAnywhere(ctx, name))
 }
 
 // sourceOf takes the longest match, since a server's name may end in an underscore.
@@ -77,7 +120,7 @@ func (c *Catalog) nearAnywhere(ctx context.Context, name string) []string {
 	var prefixes []string
 	for _, source := range c.sources {
 		prefixes = append(prefixes, source.Name())
-		if costly, ok := source.(Costly); !ok || !costly.CostlyToList() {
+		if !isCostly(source) {
 			free = append(free, source)
 		}
 	}
@@ -107,7 +150,10 @@ func nearest(bare string, tools []*Definition) []string {
 	full := map[string][]string{}
 	var known, near []string
 	for _, tool := range tools {
-		_, name, _ := strings.Cut(tool.Name, Separator)
+		_, name, prefixed := strings.Cut(tool.Name, Separator)
+		if !prefixed {
+			name = tool.Name
+		}
 		known, full[name] = append(known, name), append(full[name], tool.Name)
 	}
 	for _, name := range suggest.Nearest(bare, known) {

@@ -17,6 +17,8 @@ const (
 	KindPrompt  Kind = "prompt"
 	KindBuiltin Kind = "builtin"
 	KindMCP     Kind = "mcp"
+	KindPlan    Kind = "plan"
+	KindControl Kind = "control" // a step of a plan: listed and shown, but never called
 )
 
 // A Definition is all that is known about a tool before it is called. It is
@@ -38,6 +40,7 @@ type Definition struct {
 	Exec    *Exec    `json:"exec,omitzero"`
 	Reshape *Reshape `json:"reshape,omitzero"`
 	Prompt  *Prompt  `json:"prompt,omitzero"`
+	Plan    *Plan    `json:"plan,omitzero"`
 	MCP     *MCP     `json:"mcp,omitzero"`
 
 	// Project is the id of the project that defines the tool; empty for global and built-in tools.
@@ -90,6 +93,16 @@ type MCP struct {
 	Tool string `json:"tool"` // without the prefix
 	// Members are those that a Definition has no field for, as listed: title, annotations, icons, _meta and any other.
 	Members map[string]jsontext.Value `json:"members,omitempty"`
+}
+
+// Plan is what a plan does, as its file says it.
+type Plan struct {
+	Version int            `json:"version"`
+	Steps   jsontext.Value `json:"steps"`
+	Output  jsontext.Value `json:"output,omitzero"`
+	Solver  jsontext.Value `json:"solver,omitzero"`
+	// Parsed is the same, ready to run. Only the package plan reads it.
+	Parsed any `json:"-"`
 }
 
 // A Source offers the tools whose names start with its own name and "__".

@@ -27,28 +27,31 @@ type behaviour struct {
 	Output  Output         `json:"output,omitzero"`
 	Shape   jsontext.Value `json:"shape,omitzero"`
 	Prompt  string         `json:"prompt,omitzero"`
+	Plan    *Plan          `json:"plan,omitzero"`
 }
 
 // ShapeKey identifies the calls whose results share a shape. It changes with
 // what a tool file does, and not with how the tool is described.
 func (d *Definition) ShapeKey() string {
-	return d.derived.shapeKey.get(func() string {
-		b := behaviour{Name: d.Name, Project: d.Project}
-		if d.Source == SourceBuiltin {
-			return shortHash(b)
-		}
-		b.Kind = d.Kind
-		if e := d.Exec; e != nil {
-			b.Command, b.Args, b.Cwd, b.Output = e.Command, e.Args, e.Cwd, e.Output
-		}
-		if d.Reshape != nil {
-			b.Shape = d.Reshape.Shape
-		}
-		if d.Prompt != nil {
-			b.Prompt = d.Prompt.Prompt
-		}
-		return shortHash(b)
-	})
+	return d.derived.shapeKey.get(func() string { return shortHash(d.behaviour()) })
+}
+
+func (d *Definition) behaviour() behaviour {
+	b := behaviour{Name: d.Name, Project: d.Project}
+	if d.Source == SourceBuiltin {
+		return b
+	}
+	b.Kind, b.Plan = d.Kind, d.Plan
+	if e := d.Exec; e != nil {
+		b.Command, b.Args, b.Cwd, b.Output = e.Command, e.Args, e.Cwd, e.Output
+	}
+	if d.Reshape != nil {
+		b.Shape = d.Reshape.Shape
+	}
+	if d.Prompt != nil {
+		b.Prompt = d.Prompt.Prompt
+	}
+	return b
 }
 
 func shortHash(v any) string {

@@ -20,7 +20,11 @@ type Kind string
 const (
 	CallRequested Kind = "call.requested" // payload: the input as it was sent
 	CallEnded     Kind = "call.ended"     // payload: all that the caller got
-	ToolDefined   Kind = "tool.defined"   // payload: the definition
+	StepFinished  Kind = "step.finished"
+	ToolDefined   Kind = "tool.defined" // payload: the definition
+	CallClaimed   Kind = "call.claimed"
+	CallReleased  Kind = "call.released"
+	WorkerStarted Kind = "worker.started"
 	ToolRemoved   Kind = "tool.removed"
 	ToolApproved  Kind = "tool.approved"
 	ShapeReset    Kind = "shape.reset"
@@ -59,13 +63,17 @@ type Event struct {
 	Kind   Kind      `json:"kind"`
 	At     time.Time `json:"at"`
 
-	Request *Request    `json:"request,omitzero"`
-	Ending  *Ending     `json:"ending,omitzero"`
-	Tool    *ToolChange `json:"tool,omitzero"`
-	Shape   *ShapeRef   `json:"shape,omitzero"`
-	Seal    *Seal       `json:"seal,omitzero"`
-	Damage  *Damage     `json:"damage,omitzero"`
-	Token   *Token      `json:"token,omitzero"`
+	Request *Request     `json:"request,omitzero"`
+	Ending  *Ending      `json:"ending,omitzero"`
+	Step    *Step        `json:"step,omitzero"`
+	Claim   *WorkerClaim `json:"claim,omitzero"`
+	Release *Release     `json:"release,omitzero"`
+	Worker  *Worker      `json:"worker,omitzero"`
+	Tool    *ToolChange  `json:"tool,omitzero"`
+	Shape   *ShapeRef    `json:"shape,omitzero"`
+	Seal    *Seal        `json:"seal,omitzero"`
+	Damage  *Damage      `json:"damage,omitzero"`
+	Token   *Token       `json:"token,omitzero"`
 	// By is who made a decision, such as an approval or a reset.
 	By *Origin `json:"by,omitzero"`
 
@@ -82,6 +90,14 @@ func (e *Event) complete() bool {
 		return e.Request != nil
 	case CallEnded:
 		return e.Ending != nil && e.Ending.Status.Ended()
+	case StepFinished:
+		return e.Step != nil
+	case CallClaimed:
+		return e.Claim != nil
+	case CallReleased:
+		return e.Release != nil
+	case WorkerStarted:
+		return e.Worker != nil
 	case ToolDefined, ToolRemoved, ToolApproved:
 		return e.Tool != nil
 	case ShapeReset:
@@ -100,7 +116,7 @@ func (e *Event) complete() bool {
 // startsWork reports whether a full or damaged log refuses events of this kind.
 // The others finish what has begun, and are always taken.
 func (k Kind) startsWork() bool {
-	return k == CallRequested || k == ToolDefined || k == ToolRemoved
+	return k == CallRequested || k == ToolDefined || k == ToolRemoved || k == WorkerStarted
 }
 
 // A Request opens a call. The call's ID is that of this event.
@@ -108,12 +124,17 @@ type Request struct {
 	Tool string `json:"tool"`
 	Binding
 	Origin
-	// Process answers for the call while it runs.
+	Queueing
+	// Process answers for the call while it runs. Of a queued call, it is whoever waits for the real result.
 	Process string `json:"process,omitzero"`
 	Parent  ID     `json:"parent,omitzero"`
 	// Step is the call's place in its parent, such as E2/40/write.
 	Step  string `json:"step,omitzero"`
 	Batch ID     `json:"batch,omitzero"`
+	// Internal marks a call of something that is in no catalog, such as a question to a person.
+	Internal bool `json:"internal,omitzero"`
+	// Resumes is the run that this call goes on from. Only the first request to name a run may.
+	Resumes ID `json:"resumes,omitzero"`
 }
 
 // A Binding is the definition under which a call runs. It is empty for an unknown tool.
@@ -166,12 +187,26 @@ type Ending struct {
 	Call       ID     `json:"call"`
 	Status     Status `json:"status"`
 	DurationUS int64  `json:"duration_us,omitzero"`
+	// Attempt is the attempt at a queued call that it ends, or 0 if no worker holds the call.
+	Attempt int `json:"attempt,omitzero"`
 	// Form says how the payload holds the result; see [Record.Result].
 	Form Form `json:"form,omitzero"`
 	// TimedOut marks an error after which the tool may still have had its effect.
 	TimedOut bool `json:"timed_out,omitzero"`
 	// Violations is where the real, unredacted result broke its declared schema.
 	Violations []Violation `json:"violations,omitempty"`
+}
+
+// A Step is a control step of a plan that has finished. Its event's ID dates from its start.
+type Step struct {
+	Call       ID     `json:"call"` // the run
+	Key        string `json:"key"`
+	Control    string `json:"control"`
+	Status     Status `json:"status"`
+	DurationUS int64  `json:"duration_us,omitzero"`
+	// Verdict is that of the step's gate, and Items the length of its array.
+	Verdict *bool `json:"verdict,omitzero"`
+	Items   *int  `json:"items,omitzero"`
 }
 
 // A Violation names a path and a schema keyword, never a value.

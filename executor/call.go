@@ -29,6 +29,18 @@ type Call struct {
 	// Step is the call's place in its parent, such as E2/40/write.
 	Step  string
 	Scope Scope
+	// Resumes is the run that this call goes on from.
+	Resumes events.ID
+	// Internal, if set, is what to run in place of a tool of the catalog.
+	Internal *Internal
+}
+
+// Internal is work that a runner has recorded as a child call, though no catalog
+// lists it: a question to a person, a request to a model. No grant forbids it,
+// nobody is asked to confirm it, and it teaches no shape.
+type Internal struct {
+	Tool   *catalog.Definition
+	Runner Runner
 }
 
 // An Outcome is how a call ended, with its real, unredacted result.
@@ -40,6 +52,9 @@ type Outcome struct {
 	Tool *catalog.Definition
 	// Reason is why a rejected call did not run.
 	Reason error
+	// Redacted is set only in an outcome that was read back from the log: the
+	// paths in Value under which there are stand-ins for secrets.
+	Redacted []string
 }
 
 // An Invoker makes calls.

@@ -56,17 +56,20 @@ func (e *Executor) Invoke(ctx context.Context, call Call) (Outcome, error) {
 		return outcome, nil
 	}
 	reconnects := e.Log.Reconnects()
+	request.Request.Resumes = call.Resumes // a rejected call claims no run
 	if err := e.open(ctx, checked.tool, request); err != nil {
 		return Outcome{}, err
 	}
 
 	call.Input = checked.Input
-	announce(call, checked)
+	if call.Internal == nil {
+		announce(call, checked)
+	}
 	started := time.Now()
 	outcome.Result = e.run(ctx, checked.tool, call)
 	outcome.Duration = time.Since(started)
 	err := e.close(context.WithoutCancel(ctx), ending(call, outcome), reconnects)
-	if finished := call.Scope.Person.Finished; finished != nil {
+	if finished := call.Scope.Person.Finished; finished != nil && call.Internal == nil {
 		finished(call, outcome)
 	}
 	return outcome, err
@@ -113,13 +116,19 @@ func (e *Executor) check(ctx context.Context, call Call) (c checked) {
 	if c.sent = jsontext.Value("{}"); call.Input != nil {
 		c.sent, unreadable = jsonvalue.Parse(call.Input)
 	}
-	if c.tool, c.reason = e.Catalog.Lookup(ctx, call.Tool); c.reason != nil {
+	if c.tool, c.reason = e.resolve(ctx, call); c.reason != nil {
 		return c
 	}
 	if unreadable != nil {
 		c.Problems = []string{"the input can't be read as JSON: " + unreadable.Error()}
 	} else {
 		c.Prepared = c.tool.Prepare(c.sent) // even for a call that isn't permitted: it says which inputs are secret
+	}
+	if call.Internal != nil {
+		if len(c.Problems) > 0 {
+			c.reason = ErrInvalidInput
+		}
+		return c
 	}
 	var held bool
 	if held, c.unrecorded = e.Definitions.review(ctx, e.Catalog, c.tool); c.unrecorded != nil {
@@ -143,6 +152,17 @@ func (e *Executor) check(ctx context.Context, call Call) (c checked) {
 	return c
 }
 
+func (e *Executor) resolve(ctx context.Context, call Call) (*catalog.Definition, error) {
+	if call.Internal != nil {
+		return call.Internal.Tool, nil
+	}
+	tool, err := e.Catalog.Lookup(ctx, call.Tool)
+	if err == nil && tool.Kind == catalog.KindControl {
+		return nil, fmt.Errorf("%s is a control step, which runs only as a step of a plan; see graph tool show %[1]s, and graph plan run", tool.Name)
+	}
+	return tool, err
+}
+
 func (c checked) rejection() Result {
 	if !errors.Is(c.reason, ErrInvalidInput) {
 		return explained(events.StatusRejected, c.reason)
@@ -157,6 +177,7 @@ func (c checked) rejection() Result {
 func (e *Executor) request(call Call, c checked) events.Draft {
 	request := &events.Request{
 		Tool: call.Tool, Origin: call.Scope.Origin, Process: e.Presence.ID(), Parent: call.Scope.Parent, Step: call.Step,
+		Internal: call.Internal != nil,
 	}
 	draft := events.Draft{Event: events.Event{ID: call.ID, Kind: events.CallRequested, Request: request}, Payload: c.sent}
 	if c.tool != nil {
@@ -179,6 +200,9 @@ func bindingOf(tool *catalog.Definition) events.Binding {
 
 // open records a request, after its tool's definition if the log lacks that.
 func (e *Executor) open(ctx context.Context, tool *catalog.Definition, drafts ...events.Draft) error {
+	if drafts[0].Request.Internal {
+		tool = nil
+	}
 	if err := e.Definitions.appendAfter(ctx, tool, drafts); err != nil {
 		return fmt.Errorf("%w: %w", ErrNotStarted, err)
 	}
@@ -195,7 +219,11 @@ func (e *Executor) run(ctx context.Context, tool *catalog.Definition, call Call)
 			result = Failed(fmt.Errorf("graph failed while running %s: %v", tool.Name, cause))
 		}
 	}()
-	return e.Runners[tool.Kind].Run(ctx, tool, call, children{invoker: e, parent: call})
+	runner := e.Runners[tool.Kind]
+	if call.Internal != nil {
+		runner = call.Internal.Runner
+	}
+	return runner.Run(ctx, tool, call, children{invoker: e, parent: call})
 }
 
 func ending(call Call, outcome Outcome) events.Draft {
@@ -211,5 +239,7 @@ func ending(call Call, outcome Outcome) events.Draft {
 	if outcome.Reply != nil {
 		payload, ending.Form = outcome.Reply, events.FormMCP
 	}
-	return events.Draft{Event: events.Event{Kind: events.CallEnded, Ending: ending}, Payload: payload, Secrets: call.Scope.Secrets}
+	return events.Draft{
+		Event: events.Event{Kind: events.CallEnded, Ending: ending}, Payload: payload, Secrets: call.Scope.Secrets, Marked: outcome.Secret,
+	}
 }

@@ -2,9 +2,12 @@ package executor
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"sync"
+
+	"github.com/nats-io/nats.go"
 
 	"graph/events"
 	"graph/events/broker"
@@ -42,6 +45,21 @@ func (p *Presence) ID() string {
 // Close stops answering.
 func (p *Presence) Close() {
 	p.handlers.Close()
+}
+
+// Runs asks the process that a request names whether it is still running that call.
+// An error means that it is there but silent, as a stopped process is.
+func Runs(ctx context.Context, conn *broker.Conn, process string, call events.ID) (bool, error) {
+	if _, err := events.ParseID(process); err != nil { // only an id may go into a subject
+		return false, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, PingInterval)
+	defer cancel()
+	running, err := runningMethod(process).CallOnce(ctx, conn, struct{}{})
+	if errors.Is(err, nats.ErrNoResponders) {
+		return false, nil
+	}
+	return slices.Contains(running, call), err
 }
 
 func (p *Presence) enter(call events.ID) {

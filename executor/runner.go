@@ -18,6 +18,14 @@ type Runner interface {
 	Run(ctx context.Context, tool *catalog.Definition, call Call, children Invoker) Result
 }
 
+// RunnerFunc makes a function a [Runner].
+type RunnerFunc func(ctx context.Context, call Call) Result
+
+// Run implements [Runner].
+func (f RunnerFunc) Run(ctx context.Context, _ *catalog.Definition, call Call, _ Invoker) Result {
+	return f(ctx, call)
+}
+
 // A Result is how a tool ended and what it returned.
 type Result struct {
 	Status events.Status
@@ -26,6 +34,8 @@ type Result struct {
 	Reply jsontext.Value
 	// TimedOut marks an error after which the tool may still have had its effect.
 	TimedOut bool
+	// Secret are JSON Pointers to parts of Value that stay off the disk, whatever their names.
+	Secret []string
 }
 
 // OK is a successful result.

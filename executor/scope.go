@@ -7,6 +7,9 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"graph/catalog"
 	"graph/events"
@@ -45,7 +48,7 @@ func (s Scope) permit(tool *catalog.Definition) error {
 	switch {
 	case slices.Contains(s.Chain, tool.Name):
 		return fmt.Errorf("%w: the calls form a cycle: %s", ErrNotPermitted, chain())
-	case len(s.Chain) > MaxNesting:
+	case len(s.Chain) > MaxNesting, len(s.Chain) == MaxNesting && tool.Kind == catalog.KindPlan:
 		return fmt.Errorf("%w: calls are nested deeper than the limit of %d levels: %s", ErrNotPermitted, MaxNesting, chain())
 	default:
 		return s.Grant.Check(tool)
@@ -88,6 +91,51 @@ type Person struct {
 	Finished func(call Call, outcome Outcome)
 	// Progress is told what a running tool reports, redacted. It must not block: other calls' answers wait behind it.
 	Progress func(call Call, progress Progress)
+	// Model is told how each request to a model is going.
+	Model func(ModelReport)
+	// Step is told when a step of a plan starts, advances and finishes.
+	Step func(StepReport)
+	// Ask returns an object that fits the question's schema, or [ErrDeclined]. It is nil, or
+	// returns [ErrNobody] at once, where nobody can answer. A run asks one question at a time.
+	Ask func(ctx context.Context, question Question) (jsontext.Value, error)
+}
+
+// The ways in which a question goes unanswered.
+var (
+	ErrDeclined = errors.New("the question was declined")
+	ErrNobody   = errors.New("nobody is there to answer")
+)
+
+// A Question is put to a person.
+type Question struct {
+	Prompt string `json:"prompt"`
+	// Schema describes the answer: a flat object of strings, numbers, booleans and enums.
+	Schema jsontext.Value `json:"output_schema"`
+}
+
+// A StepReport says where one step of a plan stands.
+type StepReport struct {
+	// Key is the step's place under the outermost plan, such as E2/40/write.
+	Key        string
+	Plan, Tool string
+	// Depth is 0 for the outermost plan's own steps, and grows in bodies and called plans.
+	Depth int
+	// Status is running until the step has finished.
+	Status   events.Status
+	Duration time.Duration
+	// Done of Total items are finished. Total is 0 except in a loop's reports of its advance.
+	Done, Total int
+}
+
+// A ModelReport has one of its fields set.
+type ModelReport struct {
+	// Waiting is the role that is being asked.
+	Waiting string
+	// Text is the next piece of a reply that is meant for the person. It is not safe to print as it is.
+	Text string
+	// Retry says why the reply starts over. The text so far no longer counts.
+	Retry string
+	Done  bool
 }
 
 // Progress is how far a tool says that it has come.

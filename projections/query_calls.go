@@ -92,11 +92,17 @@ func (c *Client) Stats(ctx context.Context, survey callindex.Survey) (callindex.
 type Tree struct {
 	callindex.Call
 	Children []*Tree `json:"children"`
+	// Steps are the control steps of a plan's run that have finished, in the order in which they started.
+	Steps []Step `json:"steps,omitempty"`
 }
 
 // Tree returns a whole call, and the whole calls inside it in the order of their requests.
 func (c *Client) Tree(ctx context.Context, id events.ID) (*Tree, error) {
-	call, err := c.Call(ctx, id)
+	row, err := c.Row(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	call, err := c.Whole(ctx, row)
 	if err != nil {
 		return nil, err
 	}
@@ -114,7 +120,7 @@ func (c *Client) Tree(ctx context.Context, id events.ID) (*Tree, error) {
 		trees[child.ID] = &Tree{Call: child}
 		trees[*child.Parent].Children = append(trees[*child.Parent].Children, trees[child.ID])
 	}
-	return trees[id], nil
+	return trees[id], c.addSteps(ctx, row, trees)
 }
 
 // Row returns one call as a listing has it.

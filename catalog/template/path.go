@@ -27,15 +27,16 @@ var (
 )
 
 // follow walks path down from value. It returns the last value reached and how many keys led there.
-func follow(value any, path []string) (reached any, steps int) {
+func (r *renderer) follow(value any, path []string) (reached any, steps int) {
 	for i, key := range path {
+		value = r.note.unwrap(value)
 		next, ok := child(value, key, i == len(path)-1)
 		if !ok {
 			return value, i
 		}
 		value = next
 	}
-	return value, len(path)
+	return r.note.unwrap(value), len(path)
 }
 
 func child(value any, key string, final bool) (any, bool) {

@@ -31,6 +31,7 @@ func (t *Template) RenderEach(roots Roots, spliced func(path, text string)) (str
 type renderer struct {
 	roots   Roots
 	spliced func(path, text string)
+	note    Note
 	frames  []frame // the open sections, outermost first
 	out     strings.Builder
 	steps   int
@@ -84,7 +85,8 @@ func (r *renderer) splice(n *node) error {
 	if err != nil {
 		return err
 	}
-	text, err := asText(value)
+	r.note.All(value)
+	text, err := AsText(value)
 	if err != nil {
 		return err
 	}
@@ -126,7 +128,7 @@ func (r *renderer) resolve(n *node) (any, error) {
 	root, isRoot := r.roots[n.path[0]]
 	switch {
 	case isRoot:
-		value, steps := follow(root, n.path[1:])
+		value, steps := r.follow(root, n.path[1:])
 		if steps == len(n.path)-1 {
 			return value, nil
 		}
@@ -149,7 +151,7 @@ func (r *renderer) fromItems(path []string) any {
 		if !f.hasItem {
 			continue
 		}
-		value, steps := follow(f.item, path)
+		value, steps := r.follow(f.item, path)
 		if steps == len(path) {
 			return value
 		}
@@ -184,7 +186,8 @@ func truthy(value any) bool {
 	return value != nil && value != false && value != ""
 }
 
-func asText(value any) (string, error) {
+// AsText is value as it stands in text: null is empty, and arrays and objects are indented JSON.
+func AsText(value any) (string, error) {
 	switch v := value.(type) {
 	case nil:
 		return "", nil

@@ -87,7 +87,26 @@ func (t *Tree) Roots() []string {
 // Render returns the tree, compact, with its tags filled in. A string that is
 // one tag and nothing else becomes the value, with its type.
 func (t *Tree) Render(roots Roots) (jsontext.Value, error) {
-	r := renderer{roots: roots}
+	return t.RenderNoting(roots, nil)
+}
+
+// Value is the tree as jsonvalue.Decode would give it. A sole tag costs nothing, however
+// large its value: that is shared with the roots, and what is withheld inside it stays unread.
+func (t *Tree) Value(roots Roots, note Note) (any, error) {
+	if t.SoleTag() != nil {
+		r := renderer{roots: roots, note: note}
+		return r.resolve(t.holes[0].soleTag())
+	}
+	rendered, err := t.RenderNoting(roots, note)
+	if err != nil {
+		return nil, err
+	}
+	return jsonvalue.Decode(rendered)
+}
+
+// RenderNoting is [Tree.Render] for roots in which values may be [Withheld].
+func (t *Tree) RenderNoting(roots Roots, note Note) (jsontext.Value, error) {
+	r := renderer{roots: roots, note: note}
 	var out []byte
 	for _, h := range t.holes {
 		value, err := r.fill(h)
@@ -105,8 +124,9 @@ func (t *Tree) Render(roots Roots) (jsontext.Value, error) {
 func (r *renderer) fill(h hole) (jsontext.Value, error) {
 	var value any
 	var err error
-	if nodes := h.template.nodes; len(nodes) == 1 && nodes[0].kind == valueNode {
-		value, err = r.resolve(&nodes[0])
+	if tag := h.soleTag(); tag != nil {
+		value, err = r.resolve(tag)
+		r.note.All(value)
 	} else {
 		value, err = r.text(h.template)
 	}

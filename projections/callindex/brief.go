@@ -1,6 +1,7 @@
 package callindex
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/binary"
 	"maps"
@@ -26,12 +27,14 @@ type term [8]byte
 
 // The facets on which a call can be matched exactly.
 const (
-	facetActor   = 'a'
-	facetProject = 'p'
-	facetLabel   = 'l'
-	facetBatch   = 'b'
-	facetParent  = 'r'
-	facetNoTool  = 'n' // the name was of no tool
+	facetActor    = 'a'
+	facetProject  = 'p'
+	facetLabel    = 'l'
+	facetBatch    = 'b'
+	facetParent   = 'r'
+	facetResumes  = 's'
+	facetInternal = 'i'
+	facetNoTool   = 'n' // the name was of no tool
 )
 
 func appendTerm(terms []byte, facet byte, value string) []byte {
@@ -48,6 +51,7 @@ type facets struct {
 	actor, project string
 	labels         map[string]string
 	batch, parent  events.ID
+	resumes        events.ID
 }
 
 func (f facets) terms() []byte {
@@ -58,6 +62,9 @@ func (f facets) terms() []byte {
 	}
 	if !f.parent.IsZero() {
 		terms = appendTerm(terms, facetParent, string(f.parent[:]))
+	}
+	if !f.resumes.IsZero() {
+		terms = appendTerm(terms, facetResumes, string(f.resumes[:]))
 	}
 	if len(f.labels) > 0 {
 		for _, name := range slices.Sorted(maps.Keys(f.labels)) {
@@ -74,12 +81,30 @@ func briefOf(entry *ledger.Entry) brief {
 		at:     entry.At.UnixMicro(),
 		tool:   r.Tool,
 		status: events.StatusRunning,
-		terms:  facets{actor: r.Actor, project: r.Project, labels: r.Labels, batch: r.Batch, parent: r.Parent}.terms(),
+		terms:  facets{actor: r.Actor, project: r.Project, labels: r.Labels, batch: r.Batch, parent: r.Parent, resumes: r.Resumes}.terms(),
+	}
+	if r.Queue != "" {
+		b.status = events.StatusQueued
 	}
 	if r.Definition == "" {
 		b.terms = append(b.terms, noToolTerm()...)
 	}
+	if r.Internal {
+		b.terms = append(b.terms, internalTerm()...)
+	}
 	return b
+}
+
+func internalTerm() []byte {
+	return appendTerm(nil, facetInternal, "true")
+}
+
+// claim notes that a worker has the tool, which the submitter may not have known.
+func (b *brief) claim() {
+	b.status = events.StatusRunning
+	if before, after, found := bytes.Cut(b.terms, noToolTerm()); found {
+		b.terms = slices.Concat(before, after)
+	}
 }
 
 func noToolTerm() []byte {

@@ -32,16 +32,30 @@ type Call struct {
 	Parent      *events.ID        `json:"parent"`
 	Step        *string           `json:"step"`
 	Batch       *events.ID        `json:"batch"`
+	Queue       *string           `json:"queue,omitzero"`
+	Claims      []Claim           `json:"claims,omitempty"`
 	Worker      *string           `json:"worker"`
 	Attempts    int               `json:"attempts"`
 	Definition  *string           `json:"definition"`
 	// Redacted lists the replaced values, as paths under input and result.
 	Redacted   []string           `json:"redacted"`
 	Violations []events.Violation `json:"violations,omitempty"`
+	Internal   bool               `json:"internal,omitzero"`
+	Resumes    events.ID          `json:"resumes,omitzero"`
 	Notes      []Note             `json:"notes,omitempty"`
 }
 
-// A Note is an ending that came after the one that counts.
+// A Claim is one attempt at a queued call.
+type Claim struct {
+	Attempt int       `json:"attempt"`
+	At      time.Time `json:"at"`
+	Worker  string    `json:"worker"`
+	Machine string    `json:"machine"`
+	// LostAt is when the call went back to its queue, because this worker was silent.
+	LostAt time.Time `json:"lost_at,omitzero"`
+}
+
+// A Note is an ending that doesn't count: it came late, or from an attempt that was lost.
 type Note struct {
 	Seq    uint64        `json:"seq"`
 	At     time.Time     `json:"at"`
@@ -63,7 +77,12 @@ func (s Story) Row() Row {
 		switch {
 		case event.Kind == events.CallRequested:
 			row.Call, row.Request = requested(&event, p), p.Location
-		case row.Ending == nil:
+		case event.Kind == events.CallClaimed:
+			row.Call.claim(&event)
+		case event.Kind == events.CallReleased:
+			row.Call.Status, row.Call.Worker = events.StatusQueued, nil
+			row.Call.Claims[len(row.Call.Claims)-1].LostAt = event.At
+		case p.Ends:
 			row.Call.end(&event)
 			row.Ending = &p.Location
 		default:
@@ -77,16 +96,25 @@ func requested(event *events.Event, p Part) Call {
 	r := event.Request
 	call := Call{
 		ID: event.ID, Seq: p.Seq, Tool: r.Tool, Status: events.StatusRunning, Attempts: 1,
-		InputTruncated: p.Cut, RequestedAt: event.At,
+		InputTruncated: p.Cut, RequestedAt: event.At, Internal: r.Internal, Resumes: r.Resumes,
 		Actor: r.Actor, ActorKind: r.ActorKind, User: orNull(r.User), Machine: orNull(r.Machine),
 		Project: orNull(r.Project), Client: orNull(r.Client), Labels: r.Labels, Surface: r.Surface,
 		Parent: orNull(r.Parent), Step: orNull(r.Step), Batch: orNull(r.Batch), Definition: orNull(r.Definition),
+	}
+	if r.Queue != "" {
+		call.Status, call.Attempts, call.Queue = events.StatusQueued, 0, &r.Queue
 	}
 	if len(p.Preview) > 0 {
 		call.Input = p.Preview
 	}
 	call.noteRedacted("input", event.Redacted)
 	return call
+}
+
+func (c *Call) claim(event *events.Event) {
+	claim := event.Claim
+	c.Status, c.Attempts, c.Worker, c.Definition = events.StatusRunning, claim.Number, &claim.Process, orNull(claim.Definition)
+	c.Claims = append(c.Claims, Claim{Attempt: claim.Number, At: event.At, Worker: claim.Process, Machine: claim.Machine})
 }
 
 func (c *Call) end(event *events.Event) {

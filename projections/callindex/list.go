@@ -19,8 +19,11 @@ type Filter struct {
 	Labels  map[string]string `json:"labels,omitempty"`
 	Batch   events.ID         `json:"batch,omitzero"`
 	Parent  events.ID         `json:"parent,omitzero"`
+	Resumes events.ID         `json:"resumes,omitzero"`
 	Since   Point             `json:"since,omitzero"`
 	Until   Point             `json:"until,omitzero"`
+	// Internal lets in the calls that are otherwise left out, such as a plan's questions.
+	Internal bool `json:"internal,omitzero"`
 }
 
 // A Point is a point in history: a sequence number or a time. Both ends of a range are inside it.
@@ -43,6 +46,7 @@ type matcher struct {
 	within span
 	status events.Status
 	terms  []byte
+	hidden []byte // a term that rules a call out
 	glob   string
 	globs  map[string]bool // the verdict for each tool name so far
 }
@@ -51,9 +55,12 @@ func (f Filter) matcher() *matcher {
 	m := &matcher{
 		within: span{FirstSeq: f.Since.Seq, LastSeq: math.MaxUint64, Earliest: math.MinInt64, Latest: math.MaxInt64},
 		status: f.Status,
-		terms:  facets{actor: f.Actor, project: f.Project, labels: f.Labels, batch: f.Batch, parent: f.Parent}.terms(),
+		terms:  facets{actor: f.Actor, project: f.Project, labels: f.Labels, batch: f.Batch, parent: f.Parent, resumes: f.Resumes}.terms(),
 		glob:   f.Tool,
 		globs:  map[string]bool{},
+	}
+	if !f.Internal {
+		m.hidden = internalTerm()
 	}
 	if f.Until.Seq > 0 {
 		m.within.LastSeq = f.Until.Seq
@@ -73,6 +80,9 @@ func (s span) overlaps(other span) bool {
 
 func (m *matcher) matches(b *brief) bool {
 	if m.status != "" && b.status != m.status || !m.within.overlaps(span{b.seq, b.seq, b.at, b.at}) || !b.hasAll(m.terms) {
+		return false
+	}
+	if m.hidden != nil && b.hasAll(m.hidden) {
 		return false
 	}
 	if m.glob == "" {
@@ -176,7 +186,7 @@ func (x *Index) Inside(root Call) ([]Story, error) {
 	reader := storyReader{index: x}
 	var found []Story
 	var unread error
-	err := x.scan(Filter{Since: Point{Seq: root.Seq + 1}}.matcher(), true, func(block, row int, call *brief) bool {
+	err := x.scan(Filter{Since: Point{Seq: root.Seq + 1}, Internal: true}.matcher(), true, func(block, row int, call *brief) bool {
 		for have := range slices.Chunk(call.terms, len(term{})) {
 			if !parents[term(have)] {
 				continue

@@ -92,6 +92,9 @@ func (v *View) Apply(entry *ledger.Entry) error {
 		return nil
 	}
 	request := entry.Call.Request
+	if request.Internal {
+		return nil
+	}
 	shape, err := v.shape(request.Shape)
 	if err != nil {
 		return err
