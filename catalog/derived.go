@@ -11,9 +11,9 @@ import (
 
 // derived holds what is worked out from a definition on first use.
 type derived struct {
-	digest, shapeKey lazy[string]
-	input, output    lazy[compiled]
-	args             lazy[[]*template.Template]
+	digest, shapeKey, behaviour lazy[string]
+	input, output               lazy[compiled]
+	args                        lazy[[]*template.Template]
 }
 
 type lazy[T any] struct {

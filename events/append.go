@@ -48,10 +48,8 @@ type Draft struct {
 //
 // Once the first of them is sent, ctx no longer counts: the caller has to learn what became of them.
 func (l *Log) Append(ctx context.Context, drafts ...Draft) error {
-	if l.options.Admit != nil && slices.ContainsFunc(drafts, func(d Draft) bool { return d.Kind.startsWork() }) {
-		if err := l.options.Admit(ctx); err != nil {
-			return refusal{err}
-		}
+	if err := l.admit(ctx, drafts); err != nil {
+		return err
 	}
 	lines := make([][]byte, len(drafts))
 	for i, draft := range drafts {
@@ -65,6 +63,23 @@ func (l *Log) Append(ctx context.Context, drafts ...Draft) error {
 		return l.admin.commit(lines)
 	}
 	return l.commits.commit(lines)
+}
+
+func (l *Log) admit(ctx context.Context, drafts []Draft) error {
+	if slices.ContainsFunc(drafts, func(d Draft) bool { return d.Kind.startsWork() }) {
+		if err := l.Admits(ctx); err != nil {
+			return refusal{err}
+		}
+	}
+	return nil
+}
+
+// Admits says why the log takes no new work, if it doesn't.
+func (l *Log) Admits(ctx context.Context) error {
+	if l.options.Admit == nil {
+		return nil
+	}
+	return l.options.Admit(ctx)
 }
 
 // A refusal is [ErrRefused], in the words of its cause.

@@ -2,6 +2,7 @@ package events
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -116,11 +117,12 @@ func (w *importer) add(ctx context.Context, next exported) error {
 			return err
 		}
 	}
-	subject := eventsSubject
+	offer := offerSubject(next.line)
+	subject := cmp.Or(offer, eventsSubject)
 	if next.admin {
 		subject = adminSubject
 	}
-	if subject != w.subject || len(w.message)+len(next.line) >= importMessageBytes {
+	if subject != w.subject || offer != "" || len(w.message)+len(next.line) >= importMessageBytes {
 		if err := w.flush(ctx); err != nil {
 			return err
 		}

@@ -39,6 +39,12 @@ func (d Draft) redacted() (Event, jsontext.Value) {
 	return event, payload
 }
 
+// RedactedPayload is the draft's payload as the log would have it, and the paths that differ from the real one.
+func (d Draft) RedactedPayload() (payload jsontext.Value, paths []string) {
+	event, payload := d.redacted()
+	return payload, event.Redacted
+}
+
 // holdsSchemas reports whether a name such as "password" in the payload may stand over a schema, not a value.
 func (d Draft) holdsSchemas() bool {
 	return d.Kind == ToolDefined || d.Ending != nil && d.Ending.Status == StatusRejected

@@ -18,6 +18,8 @@ var (
 	ErrNotStarted = errors.New("the call was not started")
 	// ErrUnrecorded comes with an outcome that is real but is not in the log.
 	ErrUnrecorded = errors.New("the call ran, but its result went unrecorded")
+	// ErrMayYetRun comes with the outcome unknown: the call is, or may be, on its queue.
+	ErrMayYetRun = errors.New("may yet run")
 )
 
 // A Call asks for one run of a tool.
@@ -60,6 +62,6 @@ type Outcome struct {
 // An Invoker makes calls.
 type Invoker interface {
 	// Invoke returns once the ending is on disk. A tool's failure is an outcome;
-	// the error is [ErrNotStarted] or [ErrUnrecorded].
+	// the error is [ErrNotStarted], [ErrUnrecorded] or, for a queued call, [ErrMayYetRun].
 	Invoke(ctx context.Context, call Call) (Outcome, error)
 }

@@ -30,7 +30,7 @@ type Executor struct {
 	Presence    *Presence
 }
 
-// Invoke follows a fixed sequence: resolve, permit, validate, confirm, record, run, record.
+// Invoke follows a fixed sequence: resolve, permit, validate, confirm, record, run or queue, record.
 func (e *Executor) Invoke(ctx context.Context, call Call) (Outcome, error) {
 	call.ID = events.NewID()
 	if call.Scope.Secrets == nil {
@@ -45,8 +45,11 @@ func (e *Executor) Invoke(ctx context.Context, call Call) (Outcome, error) {
 		return Outcome{}, fmt.Errorf("%w: %w", ErrNotStarted, checked.unrecorded)
 	}
 
-	e.Presence.enter(call.ID)
-	defer e.Presence.leave(call.ID)
+	if checked.reason == nil && call.Scope.Queue != "" && call.isLeaf(checked.tool) {
+		return e.queue(ctx, call, checked)
+	}
+	ctx, leave := e.Presence.Enter(ctx, call.ID)
+	defer leave()
 	request := e.request(call, checked)
 	if checked.reason != nil {
 		outcome.Result = checked.rejection()
@@ -156,7 +159,7 @@ func (e *Executor) resolve(ctx context.Context, call Call) (*catalog.Definition,
 	if call.Internal != nil {
 		return call.Internal.Tool, nil
 	}
-	tool, err := e.Catalog.Lookup(ctx, call.Tool)
+	tool, err := call.Scope.Grant.Lookup(ctx, e.Catalog, call.Tool)
 	if err == nil && tool.Kind == catalog.KindControl {
 		return nil, fmt.Errorf("%s is a control step, which runs only as a step of a plan; see graph tool show %[1]s, and graph plan run", tool.Name)
 	}

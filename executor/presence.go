@@ -13,27 +13,40 @@ import (
 	"graph/events/broker"
 )
 
-// A Presence answers for this process's running calls, on a subject of its own that each request names.
+// A Presence answers for this process's calls, on subjects of its own that each request or claim names.
 type Presence struct {
 	id       string
+	conn     *broker.Conn
 	handlers *broker.Handlers
 
 	mu      sync.Mutex
-	running map[events.ID]struct{}
+	running map[events.ID]context.CancelCauseFunc
+	// awaited are the queued calls that this process waits for, and results those that it is handing over.
+	awaited map[events.ID]*awaitedCall
+	results map[events.Attempt]realValue
+}
+
+func processSubject(process, verb string) string {
+	return "graph.process." + process + "." + verb
 }
 
 func runningMethod(process string) broker.Method[struct{}, []events.ID] {
-	return broker.Method[struct{}, []events.ID]("graph.process." + process + ".running")
+	return broker.Method[struct{}, []events.ID](processSubject(process, "running"))
 }
 
-// NewPresence starts answering. The subscription goes out ahead of any request on the same connection.
+// NewPresence starts answering. The subscriptions go out ahead of any request on the same connection.
 func NewPresence(conn *broker.Conn) *Presence {
-	p := &Presence{id: events.NewID().String(), handlers: broker.NewHandlers(conn), running: map[events.ID]struct{}{}}
+	p := &Presence{
+		id: events.NewID().String(), conn: conn, handlers: broker.NewHandlers(conn),
+		running: map[events.ID]context.CancelCauseFunc{}, awaited: map[events.ID]*awaitedCall{}, results: map[events.Attempt]realValue{},
+	}
 	runningMethod(p.id).Handle(p.handlers, func(context.Context, struct{}) ([]events.ID, error) {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		return slices.Collect(maps.Keys(p.running)), nil
 	})
+	cancelMethod(p.id).Handle(p.handlers, p.cancel)
+	p.serveRealValues()
 	return p
 }
 
@@ -62,14 +75,25 @@ func Runs(ctx context.Context, conn *broker.Conn, process string, call events.ID
 	return slices.Contains(running, call), err
 }
 
-func (p *Presence) enter(call events.ID) {
+// Enter answers for a call until leave is called. The context ends if somebody cancels the call.
+func (p *Presence) Enter(ctx context.Context, call events.ID) (_ context.Context, leave func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.running[call] = struct{}{}
+	p.running[call] = cancel
+	return ctx, func() {
+		cancel(nil)
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		delete(p.running, call)
+	}
 }
 
-func (p *Presence) leave(call events.ID) {
+// Stop ends the context of a call, if this process answers for it.
+func (p *Presence) Stop(call events.ID, cause error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	delete(p.running, call)
+	if cancel := p.running[call]; cancel != nil {
+		cancel(cause)
+	}
 }

@@ -19,17 +19,23 @@ const (
 	// Silence is counted in rounds, not by the clock, so time in which the host
 	// itself was down, frozen or asleep is not held against a caller.
 	silentRounds = 15
+
+	expiredPerRound = 20_000
 )
 
-var errProcessLost = errors.New("the process that ran this call stopped answering; the tool may have had its effect")
+var (
+	errProcessLost = errors.New("the process that ran this call stopped answering; the tool may have had its effect")
+	errExpired     = errors.New("the call expired before a worker started it")
+)
 
-// A Reaper ends, as unknown, the calls that no process answers for.
+// A Reaper ends the calls that no process answers for as unknown, or frees them for another
+// attempt, and cancels those that have expired. Of several reapers' events, the first counts.
 type Reaper struct {
 	Conn  *broker.Conn
 	Log   *events.Log
 	Views *projections.Service
 
-	silent map[events.ID]int // rounds in a row
+	silent map[events.Attempt]int // rounds in a row
 }
 
 // Run makes a round every interval until ctx ends.
@@ -49,49 +55,80 @@ func (r *Reaper) Run(ctx context.Context, interval time.Duration) {
 }
 
 func (r *Reaper) round(ctx context.Context, wait time.Duration) error {
-	var open []*ledger.Call
-	err := r.Views.Read(ctx, func(v *projections.Views) error {
-		open = v.Ledger.Open()
-		return nil
+	var running []*ledger.Call
+	var expired []events.ID
+	err := r.Views.Read(ctx, func(v *projections.Views) (err error) {
+		running = v.Ledger.Open()
+		expired, err = v.Ledger.Expired(time.Now(), expiredPerRound)
+		return err
 	})
 	if err != nil {
 		return err
 	}
-	if len(open) > 0 {
+	if len(running)+len(expired) > 0 {
 		// The endings of imported calls may be yet to come.
 		if extent, err := r.Log.Extent(ctx); err != nil || extent.Import != "" {
 			return err
 		}
 	}
-	alive := r.ping(ctx, open, wait)
-	silent := map[events.ID]int{}
-	var endings []events.Draft
-	for _, call := range open {
-		if alive[call.ID] {
+	var endings, releases []events.Draft
+	for _, id := range expired {
+		endings = append(endings, Dismissal(events.Attempt{Call: id}, events.StatusCancelled, errExpired))
+	}
+	for _, call := range r.lost(running, r.ping(ctx, running, wait)) {
+		if !call.MayRetry() {
+			endings = append(endings, Dismissal(attemptOf(call), events.StatusUnknown, errProcessLost))
 			continue
 		}
-		if silent[call.ID] = r.silent[call.ID] + 1; silent[call.ID] >= silentRounds {
-			endings = append(endings, events.Draft{
-				Event:   events.Event{Kind: events.CallEnded, Ending: &events.Ending{Call: call.ID, Status: events.StatusUnknown}},
-				Payload: explained(events.StatusUnknown, errProcessLost).Value,
-			})
+		release := &events.Release{Attempt: attemptOf(call), Queue: call.Request.Queue}
+		releases = append(releases, events.Draft{Event: events.Event{Kind: events.CallReleased, Release: release}})
+	}
+	if len(endings)+len(releases) == 0 || ctx.Err() != nil {
+		return nil
+	}
+	return errors.Join(r.Log.Enqueue(ctx, releases...), r.Log.Append(ctx, endings...))
+}
+
+func attemptOf(call *ledger.Call) events.Attempt {
+	return events.Attempt{Call: call.ID, Number: call.Attempts}
+}
+
+// lost counts a round, and returns the calls that have been silent for too many.
+func (r *Reaper) lost(running []*ledger.Call, alive map[answered]bool) (lost []*ledger.Call) {
+	silent := map[events.Attempt]int{}
+	for _, call := range running {
+		if alive[answered{call.Request.Process, call.ID}] {
+			continue
+		}
+		attempt := attemptOf(call)
+		if silent[attempt] = r.silent[attempt] + 1; silent[attempt] >= silentRounds {
+			lost = append(lost, call)
 		}
 	}
 	r.silent = silent
-	if len(endings) == 0 || ctx.Err() != nil {
-		return nil
-	}
-	return r.Log.Append(ctx, endings...)
+	return lost
+}
+
+// Dismissal is an ending that no tool gave. It counts only while attempt holds the call or, for number 0, while no worker does.
+func Dismissal(attempt events.Attempt, status events.Status, why error) events.Draft {
+	ending := &events.Ending{Call: attempt.Call, Attempt: attempt.Number, Status: status}
+	return events.Draft{Event: events.Event{Kind: events.CallEnded, Ending: ending}, Payload: explained(status, why).Value}
+}
+
+// A worker that has lost a call may still answer for it, so an answer counts only from the process that holds it.
+type answered struct {
+	process string
+	call    events.ID
 }
 
 // ping asks each process which calls it is running. Being alive is not enough:
 // a process gives up a request that the log never confirmed, and that may be stored all the same.
-func (r *Reaper) ping(ctx context.Context, open []*ledger.Call, wait time.Duration) map[events.ID]bool {
+func (r *Reaper) ping(ctx context.Context, open []*ledger.Call, wait time.Duration) map[answered]bool {
 	ctx, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
 	var pings sync.WaitGroup
 	var mu sync.Mutex
-	alive, asked := map[events.ID]bool{}, map[string]bool{}
+	alive, asked := map[answered]bool{}, map[string]bool{}
 	for _, call := range open {
 		process := call.Request.Process
 		if _, err := events.ParseID(process); err != nil || asked[process] { // only an id may go into a subject
@@ -103,7 +140,7 @@ func (r *Reaper) ping(ctx context.Context, open []*ledger.Call, wait time.Durati
 			mu.Lock()
 			defer mu.Unlock()
 			for _, id := range running {
-				alive[id] = true
+				alive[answered{process, id}] = true
 			}
 		})
 	}

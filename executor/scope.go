@@ -30,6 +30,8 @@ type Scope struct {
 	Chain  []string
 	Grant  Grant
 	Person Person
+	// Queue, if set, has workers run the calls that make no others. A plan runs where it started.
+	Queue string
 	// Secrets is shared by all calls under one root. The executor sets it.
 	Secrets *redact.Scope
 }
@@ -93,6 +95,8 @@ type Person struct {
 	Progress func(call Call, progress Progress)
 	// Model is told how each request to a model is going.
 	Model func(ModelReport)
+	// Elicit puts an MCP server's form, and returns the result as MCP has it, or nil if none came.
+	Elicit func(ctx context.Context, params jsontext.Value) jsontext.Value
 	// Step is told when a step of a plan starts, advances and finishes.
 	Step func(StepReport)
 	// Ask returns an object that fits the question's schema, or [ErrDeclined]. It is nil, or

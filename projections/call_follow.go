@@ -1,7 +1,6 @@
 package projections
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -47,7 +46,7 @@ var (
 		}}
 )
 
-// A notice says that the log has a request or an ending. Only the index knows whether it counts.
+// A notice says that the log has an event of a call. Only the index knows whether it counts.
 type notice struct {
 	call     events.ID
 	location events.Location
@@ -57,7 +56,7 @@ type notice struct {
 
 // Follow shows the latest search.Limit calls, oldest first, and then each call
 // when it ends, until ctx does. One that is slow to end is also shown once
-// while it is open. search.Filter.Until is ignored.
+// while it is queued, and once while it runs. search.Filter.Until is ignored.
 func (c *Client) Follow(ctx context.Context, search Search, show func([]callindex.Call) error) error {
 	from, err := followFromQuery.ask(ctx, c, none{})
 	if err != nil {
@@ -100,7 +99,7 @@ func (c *Client) showBacklog(ctx context.Context, search Search, from events.Pos
 		if err != nil {
 			return err
 		}
-		if ending := story.Ending(); ending == nil || ending.Seq <= from.Seq {
+		if story.Latest().Seq <= from.Seq {
 			calls = append(calls, story.Row().Call)
 		}
 		if search.OldestFirst && len(calls) == callsPerPage {
@@ -122,9 +121,15 @@ func (c *Client) watchCalls(ctx context.Context, from events.Position, notices c
 			for i := range message.Records {
 				record := &message.Records[i]
 				n := notice{call: record.ID, location: record.Location, due: time.Now().Add(slowCall)}
-				if record.Kind == events.CallEnded {
+				switch record.Kind {
+				case events.CallEnded:
 					n.call, n.ending = record.Ending.Call, true
-				} else if record.Kind != events.CallRequested {
+				case events.CallClaimed:
+					n.call = record.Claim.Call
+				case events.CallReleased:
+					n.call = record.Release.Call
+				case events.CallRequested:
+				default:
 					continue
 				}
 				select {
@@ -193,7 +198,7 @@ func (c *Client) confirm(ctx context.Context, search Search, notices []notice) (
 	payloads, grep := batch{log: c.log}, search.grep()
 	for _, n := range notices {
 		story := picked[n.call]
-		if story == nil || cmp.Or(story.Ending(), story.Request()).Location != n.location {
+		if story == nil || story.Latest().Location != n.location {
 			continue
 		}
 		if holds, err := payloads.holds(ctx, story, grep); err != nil {

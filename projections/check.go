@@ -151,6 +151,7 @@ func (c *comparer) compareLog(context.Context) error {
 			"the count of events":         []uint64{v.Position.Seq, v.Unreadable},
 			"the count of calls":          v.Ledger.Calls(),
 			"the open calls":              v.Ledger.Open(),
+			"the queued calls":            v.Ledger.Backlog(),
 			"the damage":                  []any{v.Losses, v.Proof.Accepted},
 			"the seal tree":               []any{v.Proof.Tree.Root(), v.Proof.Last},
 			"the statistics of the tools": stats,

@@ -75,6 +75,7 @@ type none struct{}
 // Serve answers the queries of every [Client].
 func (s *Service) Serve(handlers *broker.Handlers) {
 	s.serveReplay(handlers)
+	s.serveQueues(handlers)
 	tokensQuery.serve(s, handlers, func(v *Views) []View { return []View{&v.Tokens} })
 	for _, q := range shapeQueries() {
 		q.serve(s, handlers, func(v *Views) []View { return []View{&v.Shapes} })

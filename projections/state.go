@@ -14,6 +14,7 @@ import (
 	"graph/projections/callindex"
 	"graph/projections/catalogview"
 	"graph/projections/ledger"
+	"graph/projections/queueview"
 	"graph/projections/shapecache"
 	"graph/projections/snapshot"
 	"graph/projections/tokens"
@@ -47,10 +48,11 @@ type Views struct {
 	Catalog catalogview.View
 	Calls   callindex.Index
 	Tokens  tokens.View
+	Queues  queueview.View
 }
 
 func (v *Views) all() []View {
-	return []View{&v.Shapes, &v.Catalog, &v.Calls, &v.Tokens}
+	return []View{&v.Shapes, &v.Catalog, &v.Calls, &v.Tokens, &v.Queues}
 }
 
 // Progress is how far a fold has come, and what it could not read.

@@ -5,6 +5,7 @@
 package redact
 
 import (
+	"slices"
 	"strings"
 	"sync"
 
@@ -56,6 +57,7 @@ type Scope struct {
 	redactor *Redactor
 	mu       sync.RWMutex
 	known    secretSet
+	learned  []string
 }
 
 // NewScope returns a scope that knows only the Redactor's secrets.
@@ -66,6 +68,13 @@ func (r *Redactor) NewScope() *Scope {
 // Learn makes secrets of the values that have 8 characters or more.
 func (s *Scope) Learn(values ...string) {
 	s.learn(values)
+}
+
+// Learned returns the scope's own secrets, oldest first, for another process that works under the same root call.
+func (s *Scope) Learned() []string {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return slices.Clip(s.learned)
 }
 
 // LearnEnv learns the value of an environment variable if its name is secret.
@@ -137,7 +146,10 @@ func (s *Scope) learn(values []string) int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, value := range values {
-		s.known.learn(value)
+		before := s.known.size
+		if s.known.learn(value); s.known.size != before {
+			s.learned = append(s.learned, value)
+		}
 	}
 	return s.known.size
 }

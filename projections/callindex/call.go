@@ -27,6 +27,7 @@ type Call struct {
 	Machine     *string           `json:"machine"`
 	Project     *string           `json:"project"`
 	Client      *string           `json:"client"`
+	Connection  string            `json:"connection,omitzero"`
 	Labels      map[string]string `json:"labels"`
 	Surface     events.Surface    `json:"surface"`
 	Parent      *events.ID        `json:"parent"`
@@ -98,7 +99,7 @@ func requested(event *events.Event, p Part) Call {
 		ID: event.ID, Seq: p.Seq, Tool: r.Tool, Status: events.StatusRunning, Attempts: 1,
 		InputTruncated: p.Cut, RequestedAt: event.At, Internal: r.Internal, Resumes: r.Resumes,
 		Actor: r.Actor, ActorKind: r.ActorKind, User: orNull(r.User), Machine: orNull(r.Machine),
-		Project: orNull(r.Project), Client: orNull(r.Client), Labels: r.Labels, Surface: r.Surface,
+		Project: orNull(r.Project), Client: orNull(r.Client), Connection: r.Connection, Labels: r.Labels, Surface: r.Surface,
 		Parent: orNull(r.Parent), Step: orNull(r.Step), Batch: orNull(r.Batch), Definition: orNull(r.Definition),
 	}
 	if r.Queue != "" {

@@ -90,6 +90,11 @@ func (x *Index) Apply(entry *ledger.Entry) error {
 		if slices.ContainsFunc(b.stories[row].parts(), func(p Part) bool { return bytes.Equal(p.Leaf, entry.Leaf) }) {
 			return nil
 		}
+	case entry.Kind == events.CallClaimed:
+		next.Moves = true
+		b.briefs[row].claim()
+	case entry.Kind == events.CallReleased:
+		next.Moves, b.briefs[row].status = true, events.StatusQueued
 	default:
 		next.Ends = true
 		b.briefs[row].status, b.briefs[row].durationUS = entry.Ending.Status, entry.Ending.DurationUS

@@ -28,6 +28,8 @@ type Part struct {
 	Cut     bool   `json:"cut,omitzero"`
 	// Ends marks the ending that counts.
 	Ends bool `json:"ends,omitzero"`
+	// Moves marks a claim or a release.
+	Moves bool `json:"moves,omitzero"`
 }
 
 // Request returns the part that opened the call.
@@ -43,9 +45,20 @@ func (s Story) Ending() *Part {
 	return nil
 }
 
+// Latest returns the part that gave the call its status.
+func (s Story) Latest() *Part {
+	for i, p := range slices.Backward(s) {
+		if p.Ends || p.Moves {
+			return &s[i]
+		}
+	}
+	return s.Request()
+}
+
 const (
 	flagCut = 1 << iota
 	flagEnds
+	flagMoves
 )
 
 func (s story) with(p Part) story {
@@ -57,6 +70,9 @@ func (s story) with(p Part) story {
 	}
 	if p.Ends {
 		flags |= flagEnds
+	}
+	if p.Moves {
+		flags |= flagMoves
 	}
 	for _, number := range [...]uint64{p.Seq, p.Location.Message, uint64(p.Location.Line), flags} {
 		s = binary.AppendUvarint(s, number)
@@ -71,7 +87,7 @@ func (s story) parts() Story {
 		var p Part
 		p.Seq, p.Location.Message, p.Location.Line = in.uvarint(), in.uvarint(), int(in.uvarint())
 		flags := in.uvarint()
-		p.Cut, p.Ends = flags&flagCut != 0, flags&flagEnds != 0
+		p.Cut, p.Ends, p.Moves = flags&flagCut != 0, flags&flagEnds != 0, flags&flagMoves != 0
 		p.Leaf, p.Preview = in.bytes(), in.bytes()
 		parts = append(parts, p)
 	}

@@ -14,6 +14,7 @@ import (
 
 const (
 	idsPerPage = 2048
+	pagesKept  = 16
 	idBytes    = len(events.ID{})
 	slotBytes  = idBytes + 8
 	notACall   = math.MaxUint64
@@ -31,7 +32,8 @@ type idTable struct {
 	// unsaved holds the last pages of ranges, until the next snapshot.
 	unsaved [][]byte
 	filling map[events.ID]uint64
-	buffer  []byte
+	// recent are saved pages that were read lately: a queue is worked off page by page.
+	recent map[int][]byte
 }
 
 type idRange struct {
@@ -44,7 +46,7 @@ func pageKey(page int) string {
 }
 
 func (t *idTable) restore(store *snapshot.Store) error {
-	*t = idTable{store: store, filling: map[events.ID]uint64{}}
+	*t = idTable{store: store, filling: map[events.ID]uint64{}, recent: map[int][]byte{}}
 	if err := store.GetJSON(idRangesKey, &t.ranges); err != nil {
 		return err
 	}
@@ -121,6 +123,14 @@ func (t *idTable) page(i int) (page []byte, err error) {
 	if saved := len(t.ranges) - len(t.unsaved); i >= saved {
 		return t.unsaved[i-saved], nil
 	}
-	t.buffer, err = t.store.Get(pageKey(i), t.buffer)
-	return t.buffer, err
+	if page = t.recent[i]; page != nil {
+		return page, nil
+	}
+	if len(t.recent) == pagesKept {
+		clear(t.recent)
+	}
+	if page, err = t.store.Get(pageKey(i), nil); err == nil {
+		t.recent[i] = page
+	}
+	return page, err
 }

@@ -129,6 +129,15 @@ func (s *Store) Put(key string, data []byte) error {
 	return nil
 }
 
+// Delete removes the blob under key, if there is one.
+func (s *Store) Delete(key string) {
+	delete(s.memory, key)
+	if old, ok := s.manifest.Blobs[key]; ok {
+		s.replaced = append(s.replaced, old.File)
+		delete(s.manifest.Blobs, key)
+	}
+}
+
 // GetJSON decodes the blob under key into v, which it leaves alone if there is none.
 func (s *Store) GetJSON(key string, v any) error {
 	data, err := s.Get(key, nil)
