@@ -1,6 +1,7 @@
 package events
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/base64"
@@ -162,7 +163,16 @@ func infoSubject(name string) string {
 	return infoSubjects + base64.URLEncoding.EncodeToString([]byte(name))
 }
 
-// Intact reports whether the payload is loaded, and is the one that was recorded.
-func (r *Record) Intact() bool {
-	return r.checkDigest() == nil
+// CheckPayload returns [ErrDamaged] unless Payload is what was recorded. A large one must have been loaded.
+func (r *Record) CheckPayload() error {
+	switch {
+	case r.Payload == nil && r.Digest == nil:
+		return nil
+	case r.Payload == nil:
+		return fmt.Errorf("%w: a payload is lost", ErrDamaged)
+	case !bytes.Equal(r.Digest, saltedDigest(r.Salt, sha256.Sum256(r.Payload))):
+		return fmt.Errorf("%w: a payload was altered", ErrDamaged)
+	default:
+		return nil
+	}
 }

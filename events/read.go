@@ -1,6 +1,7 @@
 package events
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -45,11 +46,40 @@ func (g *Gap) Resume() Position {
 // message number through. nats-server skips what it can't read without a word,
 // so any hole in the numbers ends the read with a [*Gap].
 func (l *Log) Read(ctx context.Context, from Position, through uint64, visit func(*Message) error) error {
-	r := reader{log: l, position: from, through: through, visit: visit}
-	if from.Message >= through {
+	return (&reader{log: l, position: from, through: through, parse: parseMessage, visit: visit}).read(ctx)
+}
+
+// ReadAt passes visit the records at locations, which are in the log's order, without their Seq.
+// It reads all that lies between them, and parses none of that.
+func (l *Log) ReadAt(ctx context.Context, locations []Location, visit func(*Record) error) error {
+	if len(locations) == 0 {
 		return nil
 	}
-	if err := l.conn.Do(ctx, r.run); err != nil {
+	r := reader{log: l, position: Position{Message: locations[0].Message - 1}, through: locations[len(locations)-1].Message}
+	r.parse = func(number, _ uint64, subject string, data []byte) *Message {
+		message, at := &Message{End: Position{Message: number}}, Location{Message: number}
+		for line := range bytes.Lines(data) {
+			if len(locations) > 0 && locations[0] == at {
+				message.Records, locations = append(message.Records, parseLine(at, subject, line)), locations[1:]
+			}
+			at.Line++
+		}
+		return message
+	}
+	r.visit = func(message *Message) (err error) {
+		for i := 0; i < len(message.Records) && err == nil; i++ {
+			err = visit(&message.Records[i])
+		}
+		return err
+	}
+	return r.read(ctx)
+}
+
+func (r *reader) read(ctx context.Context) error {
+	if r.position.Message >= r.through {
+		return nil
+	}
+	if err := r.log.conn.Do(ctx, r.run); err != nil {
 		return err
 	}
 	return r.stopped
@@ -59,6 +89,7 @@ type reader struct {
 	log      *Log
 	position Position
 	through  uint64
+	parse    func(number, seqBefore uint64, subject string, data []byte) *Message
 	visit    func(*Message) error
 	// stopped is kept apart from run's error so that a visitor's own timeout is not retried.
 	stopped error
@@ -108,7 +139,7 @@ func (r *reader) deliver(message jetstream.Msg) error {
 	case number > r.position.Message+1:
 		r.stopped = &Gap{After: r.position, Through: min(number-1, r.through)}
 	case number == r.position.Message+1:
-		parsed := parseMessage(number, r.position.Seq, message.Subject(), message.Data())
+		parsed := r.parse(number, r.position.Seq, message.Subject(), message.Data())
 		r.position = parsed.End
 		r.stopped = r.visit(parsed)
 	}
@@ -187,10 +218,10 @@ func (l *Log) Fetch(ctx context.Context, locations ...Location) ([]Record, error
 
 // loadChecked never leaves a payload that is not the one that was recorded.
 func (l *Log) loadChecked(ctx context.Context, record *Record) error {
-	if err := l.LoadPayload(ctx, record); err != nil || record.Digest == nil {
+	if err := l.LoadPayload(ctx, record); err != nil {
 		return err
 	}
-	return record.checkDigest()
+	return record.CheckPayload()
 }
 
 // met returns err, having told of loss if err is damage.

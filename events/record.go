@@ -124,11 +124,16 @@ func parseMessage(number, seqBefore uint64, subject string, data []byte) *Messag
 		Records: make([]Record, 0, bytes.Count(data, []byte("\n"))),
 	}
 	for line := range bytes.Lines(data) {
-		record := ParseRecord(bytes.TrimSuffix(line, []byte("\n"))).onSubject(subject)
+		record := parseLine(Location{Message: number, Line: len(message.Records)}, subject, line)
 		message.End.Seq++
 		record.Seq = message.End.Seq
-		record.Location = Location{Message: number, Line: len(message.Records)}
 		message.Records = append(message.Records, record)
 	}
 	return message
+}
+
+func parseLine(at Location, subject string, line []byte) Record {
+	record := ParseRecord(bytes.TrimSuffix(line, []byte("\n"))).onSubject(subject)
+	record.Location = at
+	return record
 }

@@ -1,10 +1,8 @@
 package events
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"math"
@@ -110,7 +108,7 @@ func (a *audit) add(record *Record, unloaded error) {
 	}
 	if record.Digest != nil || record.Payload != nil {
 		a.report.Payloads++
-		if err := cmp.Or(unloaded, record.checkDigest()); err != nil {
+		if err := cmp.Or(unloaded, record.CheckPayload()); err != nil {
 			a.losses = append(a.losses, record.PayloadLoss(err))
 		}
 	}
@@ -119,17 +117,6 @@ func (a *audit) add(record *Record, unloaded error) {
 		a.unchecked = nil // whatever they would show has been accepted
 	}
 	a.checkClaims()
-}
-
-func (r *Record) checkDigest() error {
-	switch {
-	case r.Payload == nil:
-		return fmt.Errorf("%w: a payload is lost", ErrDamaged)
-	case !bytes.Equal(r.Digest, saltedDigest(r.Salt, sha256.Sum256(r.Payload))):
-		return fmt.Errorf("%w: a payload was altered", ErrDamaged)
-	default:
-		return nil
-	}
 }
 
 func (a *audit) checkClaims() {

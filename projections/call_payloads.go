@@ -28,6 +28,8 @@ type batch struct {
 	stories []callindex.Story
 	held    map[events.Location]jsontext.Value
 	size    int
+	// onLoss, if set, is told of a lost payload, which is then no error.
+	onLoss func(Loss)
 }
 
 func (c *Client) loadPayloads(ctx context.Context, stories []callindex.Story) *batch {
@@ -56,13 +58,14 @@ func (c *Client) loadPayloads(ctx context.Context, stories []callindex.Story) *b
 }
 
 func (b *batch) hold(ctx context.Context, run []*callindex.Part) error {
-	from, through := events.Position{Message: run[0].Location.Message - 1}, run[len(run)-1].Location.Message
-	return b.log.Read(ctx, from, through, func(message *events.Message) error {
-		for ; len(run) > 0 && run[0].Location.Message == message.End.Message; run = run[1:] {
-			if at := run[0].Location; at.Line < len(message.Records) && message.Records[at.Line].Intact() {
-				b.held[at] = shown(&message.Records[at.Line]).Clone()
-				b.size += len(b.held[at])
-			}
+	locations := make([]events.Location, len(run))
+	for i, part := range run {
+		locations[i] = part.Location
+	}
+	return b.log.ReadAt(ctx, locations, func(record *events.Record) error {
+		if record.Unreadable == nil && record.CheckPayload() == nil {
+			value := shown(record).Clone()
+			b.held[record.Location], b.size = value, b.size+len(value)
 		}
 		if b.size > heldBytes {
 			return errBatchFull
@@ -94,21 +97,40 @@ func (b *batch) payload(ctx context.Context, at events.Location) (jsontext.Value
 	return shown(&records[0]), nil
 }
 
-func (b *batch) whole(ctx context.Context, row callindex.Row) (_ callindex.Call, err error) {
+func (b *batch) whole(ctx context.Context, row callindex.Row) (callindex.Call, error) {
 	call := row.Call
 	call.Result = jsontext.Value("null")
+	var err error
 	if call.InputTruncated {
-		if call.Input, err = b.payload(ctx, row.Request); err != nil {
-			return callindex.Call{}, fmt.Errorf("read the input of call %s: %w", call.ID, err)
-		}
 		call.InputTruncated = false
+		call.Input, err = b.part(ctx, &call, "input", row.Request)
 	}
-	if row.Ending != nil {
-		if call.Result, err = b.payload(ctx, *row.Ending); err != nil {
-			return callindex.Call{}, fmt.Errorf("read the result of call %s: %w", call.ID, err)
-		}
+	if row.Ending != nil && err == nil {
+		call.Result, err = b.part(ctx, &call, "result", *row.Ending)
+	}
+	if err != nil {
+		return callindex.Call{}, err
 	}
 	return call, nil
+}
+
+// part reads the input or the result of call. One that a scan goes on without is nil, and noted in call.
+func (b *batch) part(ctx context.Context, call *callindex.Call, name string, at events.Location) (jsontext.Value, error) {
+	value, err := b.payload(ctx, at)
+	if err != nil {
+		call.Lost = append(call.Lost, name)
+		err = b.unlessPassable(fmt.Errorf("read the %s of call %s: %w", name, call.ID, err))
+	}
+	return value, err
+}
+
+// unlessPassable returns err, unless it is a loss that the batch's reader would rather be told of.
+func (b *batch) unlessPassable(err error) error {
+	if b.onLoss == nil || !errors.Is(err, events.ErrDamaged) {
+		return err
+	}
+	b.onLoss(Loss{Kind: events.LostPayload, Reason: err.Error()})
+	return nil
 }
 
 // holds reports whether a call's input or result has what grep looks for. A nil grep finds every call.
@@ -123,9 +145,10 @@ func (b *batch) holds(ctx context.Context, story callindex.Story, grep *callinde
 		}
 		value, err := b.payload(ctx, part.Location)
 		if err != nil {
-			return false, fmt.Errorf("search call %s: %w", story.Row().Call.ID, err)
-		}
-		if grep.In(value) {
+			if err := b.unlessPassable(fmt.Errorf("search call %s: %w", story.Row().Call.ID, err)); err != nil {
+				return false, err
+			}
+		} else if grep.In(value) {
 			return true, nil
 		}
 	}

@@ -87,6 +87,7 @@ func (c *Client) scan(ctx context.Context, search Search, visit func(*batch, cal
 		if err != nil {
 			return err
 		}
+		b.onLoss = c.OnDamage // one lost payload must not hide all the calls behind it
 		for _, story := range b.stories {
 			if holds, err := b.holds(ctx, story, grep); err != nil {
 				return err

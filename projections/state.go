@@ -182,7 +182,7 @@ func (s *state) applyRecord(ctx context.Context, record *events.Record) error {
 	if past, err := s.isPast(record); past {
 		return err
 	}
-	if record.Unreadable != nil {
+	if record.Kind == "" { // only a line that is no event has none
 		s.views.Unreadable++
 		return nil
 	}
@@ -190,21 +190,36 @@ func (s *state) applyRecord(ctx context.Context, record *events.Record) error {
 	if !counts || err != nil {
 		return err
 	}
-	if record.Object != "" {
-		if err := s.log.LoadPayload(ctx, record); errors.Is(err, events.ErrDamaged) {
-			s.views.Losses = append(s.views.Losses, record.PayloadLoss(err))
-		} else if err != nil {
-			return err
-		} else if s.views.Proof.Missed[record.Object] {
-			return snapshot.ErrDamaged // a later call has brought it back, and a fresh fold would see it in the earlier ones
-		}
-		s.unsaved += len(record.Payload)
+	if err := s.loadPayload(ctx, record); err != nil {
+		return err
 	}
 	for _, view := range s.folded {
 		if err := view.Apply(&entry); err != nil {
 			return err
 		}
 	}
+	return nil
+}
+
+// loadPayload leaves the record with the payload that was recorded, or with none, so that no view learns from an altered one.
+func (s *state) loadPayload(ctx context.Context, record *events.Record) error {
+	if err := s.log.LoadPayload(ctx, record); errors.Is(err, events.ErrDamaged) {
+		s.views.Losses = append(s.views.Losses, record.PayloadLoss(err))
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if err := record.CheckPayload(); err != nil {
+		record.Payload, record.Object = nil, "" // any object that it names is whole, and another event's
+		s.views.Losses = append(s.views.Losses, record.PayloadLoss(err))
+	}
+	if record.Object == "" {
+		return nil
+	}
+	if s.views.Proof.Missed[record.Object] {
+		return snapshot.ErrDamaged // a later call has brought it back, and a fresh fold would see it in the earlier ones
+	}
+	s.unsaved += len(record.Payload)
 	return nil
 }
 

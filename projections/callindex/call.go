@@ -17,6 +17,8 @@ type Call struct {
 	Input  jsontext.Value `json:"input"`
 	// InputTruncated is set where a listing has only a preview of the input.
 	InputTruncated bool `json:"input_truncated,omitzero"`
+	// Lost names the input or the result where an export had to go on without it.
+	Lost []string `json:"lost,omitempty"`
 	// Result is left out of listings.
 	Result      jsontext.Value    `json:"result,omitzero"`
 	RequestedAt time.Time         `json:"requested_at"`

@@ -84,6 +84,8 @@ func (x *Index) Apply(entry *ledger.Entry) error {
 		if next.Cut = len(entry.Payload) > previewBytes; next.Cut {
 			next.Preview = shapes.Preview(entry.Payload, previewBytes)
 		}
+		// Whoever wants a lost input must ask the log, and so hear of the loss.
+		next.Cut = next.Cut || entry.Payload == nil && entry.Digest != nil
 		b.briefs, b.stories = append(b.briefs, briefOf(entry)), append(b.stories, nil)
 		x.widenSpan(number, &b.briefs[row])
 	case entry.Late:

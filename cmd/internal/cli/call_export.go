@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/csv"
 	"errors"
+	"fmt"
 	"iter"
 	"slices"
 	"strconv"
@@ -61,11 +62,21 @@ func callExportCommand(inv *invocation) *cobra.Command {
 		search.OldestFirst = true
 		out, buffer := inv.console.Out, bufio.NewWriterSize(inv.console.Out, exportBufferBytes)
 		out.Writer = buffer
+		calls, lacking := runtime.Queries.WholeCalls(ctx, search), 0
+		counted := func(yield func(callindex.Call, error) bool) {
+			calls(func(call callindex.Call, err error) bool {
+				lacking += min(len(call.Lost), 1)
+				return yield(call, err)
+			})
+		}
 		write := writeJSONLines
 		if format.value == "csv" {
 			write = writeCSV
 		}
-		return cmp.Or(write(out, runtime.Queries.WholeCalls(ctx, search)), buffer.Flush())
+		if err := cmp.Or(write(out, counted), buffer.Flush()); err != nil || lacking == 0 {
+			return err
+		}
+		return fmt.Errorf(`every call was exported, but the log has lost the input or result of %s; see "lost" in each`, count(lacking, "call"))
 	})
 	filters.register(inv, command)
 	return command
@@ -84,7 +95,7 @@ func writeJSONLines(out ui.Stream, calls iter.Seq2[callindex.Call, error]) error
 }
 
 const csvHeader = "id,seq,tool,status,requested_at,duration_ms,actor,actor_kind,user,machine,project,client,surface," +
-	"parent,step,batch,worker,attempts,definition,labels,redacted,violations,notes,input,result"
+	"parent,step,batch,worker,attempts,definition,labels,redacted,violations,notes,lost,input,result"
 
 func writeCSV(out ui.Stream, calls iter.Seq2[callindex.Call, error]) error {
 	rows := csv.NewWriter(out)
@@ -103,7 +114,7 @@ func writeCSV(out ui.Stream, calls iter.Seq2[callindex.Call, error]) error {
 				text(orEmpty(c.User)), text(orEmpty(c.Machine)), text(orEmpty(c.Project)), text(orEmpty(c.Client)), text(string(c.Surface)),
 				text(orEmpty(c.Parent)), text(orEmpty(c.Step)), text(orEmpty(c.Batch)), text(orEmpty(c.Worker)), strconv.Itoa(c.Attempts),
 				text(orEmpty(c.Definition)), encoded(c.Labels), encoded(c.Redacted), encoded(c.Violations), encoded(c.Notes),
-				text(cmp.Or(string(c.Input), "null")), text(string(c.Result)),
+				encoded(c.Lost), text(cmp.Or(string(c.Input), "null")), text(string(c.Result)),
 			})
 		}
 		if err != nil {

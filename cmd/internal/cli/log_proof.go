@@ -91,11 +91,13 @@ type shownReport struct {
 
 func logVerifyCommand(inv *invocation) *cobra.Command {
 	var against []string
+	var strict bool
 	command := reporting(inv, &cobra.Command{
 		Use:   "verify",
 		Short: "Check every event and payload against the seals",
 		Long: `Read the whole log, and check each payload against its digest and the events against every seal.
-Exits 4, naming the first bad event, if anything was lost or changed that nobody has accepted.`,
+Exits 4, naming the first bad event, if anything was lost or changed that nobody has accepted.
+A loss that was accepted is a warning, so that new damage stands out; --strict makes it exit 4 too.`,
 		Example: "  graph log verify\n  graph log verify --against monday.checkpoint",
 		Args:    cobra.NoArgs,
 		RunE: inv.withRuntime(func(ctx context.Context, runtime *app.Runtime, _ []string) (err error) {
@@ -114,9 +116,13 @@ Exits 4, naming the first bad event, if anything was lost or changed that nobody
 			if err := inv.printReport(report, claims); err != nil {
 				return err
 			}
-			return verdict(report)
+			if len(report.Losses) > 0 || len(report.Accepted) == 0 {
+				return verdict(report)
+			}
+			return inv.acceptedVerdict(report.Accepted[len(report.Accepted)-1], strict)
 		}),
 	})
+	command.Flags().BoolVar(&strict, "strict", false, "exit 4 for an accepted loss too")
 	command.Flags().StringArrayVar(&against, "against", nil, "also check the log against the checkpoint in `FILE`; may be repeated")
 	return command
 }
@@ -135,6 +141,16 @@ func verdict(report events.Report) error {
 		where = fmt.Sprintf("The first bad event is among %d to %d", first.Seq, first.Through)
 	}
 	return exitError{code: exitCheck, cause: fmt.Errorf("%s\n%s; %s", first.Reason, where, remedy)}
+}
+
+// acceptedVerdict speaks on stderr, so that a script which discards the report still hears that somebody has accepted a loss.
+func (inv *invocation) acceptedVerdict(last events.Acceptance, strict bool) error {
+	cause := fmt.Errorf("the log is not whole: %s accepted a loss in event %d", last.By.Actor, last.Seq)
+	if strict {
+		return exitError{code: exitCheck, cause: cause}
+	}
+	inv.console.Warn(cause.Error())
+	return nil
 }
 
 func (inv *invocation) printReport(report events.Report, claims []events.Claim) error {

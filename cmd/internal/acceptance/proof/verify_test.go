@@ -26,7 +26,7 @@ func TestAnIntactLogVerifies(t *testing.T) {
 	w.Write("kept.json", w.Graph("log", "checkpoint", "--json").Stdout)
 	call(w, "b")
 	kill(w)
-	w.Graph("log", "verify", "--against", "kept", "--against", "kept.json", "--against", "empty").Prints("intact", "signed by", "graph+", "kept.json")
+	w.Graph("log", "verify", "--strict", "--against", "kept", "--against", "kept.json", "--against", "empty").Prints("intact", "signed by", "graph+", "kept.json")
 	w.Graph("log", "replay", "--check").Prints("the same answers")
 	w.Graph("log", "accept-damage").Prints("no damage")
 	stop(w)
@@ -119,11 +119,12 @@ func TestAcceptedDamageStaysOnRecordAndNewDamageShows(t *testing.T) {
 			w := graphtest.New(t)
 			call(w, "a", "b", "c")
 			w.Write("kept", w.Graph("log", "checkpoint").Stdout)
-			victim := w.Calls()[1]
+			calls := w.Calls()
+			next, victim := calls[0], calls[1]
 			end(w)
 			flip(t, w, "result b")
 			try(w, "d").Exits(1).Says("the log is damaged")
-			if got := verify(w, 4); got.FirstBad <= victim.Seq || got.FirstBad > victim.Seq+2 {
+			if got := verify(w, 4); got.FirstBad <= victim.Seq || got.FirstBad >= next.Seq {
 				t.Errorf("the ending of event %d is lost: %+v", victim.Seq, got)
 			}
 			if kept := w.Files(filepath.Join(w.DataDir, "damaged-blocks")); len(kept) != 1 {
@@ -135,7 +136,8 @@ func TestAcceptedDamageStaysOnRecordAndNewDamageShows(t *testing.T) {
 			kill(w)
 			w.Graph("call", "export", "--format", "jsonl").Prints("result a", "result c", "result d")
 			w.Graph("log", "checkpoint")
-			w.Graph("log", "verify").Prints("not whole", "auditor")
+			w.Graph("log", "verify").Prints("not whole", "auditor").Says("Warning: the log is not whole", "auditor")
+			w.Run("log", "verify", "--strict").Exits(4).Says("not whole")
 			w.Run("log", "verify", "--against", "kept").Exits(4)
 			w.Graph("log", "replay", "--check")
 			w.Graph("log", "export", "backup")
