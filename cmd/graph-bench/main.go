@@ -21,7 +21,7 @@ type scenario struct {
 }
 
 func scenarios() []scenario {
-	return []scenario{callScenario(), mcpScenario(), logScenario()}
+	return []scenario{callScenario(), mcpScenario(), gatewayScenario(), logScenario()}
 }
 
 func main() {
@@ -46,7 +46,7 @@ func rootCommand() *cobra.Command {
 	root.PersistentFlags().StringVar(&binary, "graph", "", "measure the binary at `PATH`, instead of building this checkout")
 	root.PersistentFlags().IntVar(&rounds, "rounds", 51, "how many samples each median is taken from")
 	root.AddCommand(fillCommand())
-	root.AddCommand(testServer())
+	root.AddCommand(testServer(), echoServer())
 	for _, s := range scenarios() {
 		command := &cobra.Command{
 			Use:   s.name,
