@@ -1,0 +1,136 @@
+package plan
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"graph/catalog"
+)
+
+// MaxLevels is how many plans may run one inside another.
+const MaxLevels = 8
+
+// A Shape is the best schema of a tool's results.
+type Shape struct {
+	Schema   jsontext.Value // nil if none is known
+	Declared bool
+}
+
+// A Checker holds plans against a catalog. It starts no server.
+type Checker struct {
+	Catalog *catalog.Catalog
+	// Shape, if set, is asked about each tool that declares no output schema, and
+	// each that can't be looked up without its server, for which tool is nil.
+	Shape func(name string, tool *catalog.Definition) Shape
+}
+
+// A Report is the outcome of a check.
+type Report struct {
+	Findings
+	// NeedsModel names the first part of the plan, or of one that it calls, that asks a model.
+	NeedsModel string
+}
+
+// Check finds missing tools, cycles and paths that lead nowhere, in p and in the plans that it calls.
+func (c Checker) Check(ctx context.Context, p *Plan) Report {
+	w := &checking{Checker: c, results: map[string]form{}, deepest: map[string][]string{}}
+	w.visit(ctx, p, nil)
+	if chain := w.deepest[p.Tool()]; len(chain) > MaxLevels {
+		add(&w.Problems, p, 0, "plans are nested deeper than the limit of %d levels: %s", MaxLevels, showChain(chain))
+	}
+	return w.Report
+}
+
+type checking struct {
+	Checker
+	Report
+	results map[string]form
+	// deepest has, for each plan that has been visited, the longest chain of plans that starts with it.
+	deepest map[string][]string
+}
+
+func showChain(tools []string) string {
+	names := make([]string, len(tools))
+	for i, tool := range tools {
+		names[i] = strings.TrimPrefix(tool, Prefix)
+	}
+	return strings.Join(names, " → ")
+}
+
+func (w *checking) visit(ctx context.Context, p *Plan, callers []string) {
+	callers = append(slices.Clip(callers), p.Tool())
+	var below []string
+	for step := range p.All() {
+		if step.NeedsModel() {
+			w.needModel(fmt.Sprintf("the %s step at %s:%d", step.Tool, p.File, step.Line))
+		}
+		if step.Control != nil {
+			continue
+		}
+		if slices.Contains(callers, step.Tool) {
+			add(&w.Problems, p, step.Line, "the plans form a cycle: %s", showChain(append(slices.Clip(callers), step.Tool)))
+			continue
+		}
+		if called := w.lookUp(ctx, p, step); called != nil && w.deepest[step.Tool] == nil {
+			w.visit(ctx, called, callers)
+		}
+		if len(w.deepest[step.Tool]) > len(below) {
+			below = w.deepest[step.Tool]
+		}
+	}
+	if p.Solver != nil {
+		w.needModel("the solver of " + p.Tool())
+	}
+	w.deepest[p.Tool()] = append([]string{p.Tool()}, below...)
+	found := trace(p, func(tool string) form { return w.results[tool] })
+	w.Problems, w.Notes = append(w.Problems, found.Problems...), append(w.Notes, found.Notes...)
+}
+
+func (w *checking) needModel(what string) {
+	if w.NeedsModel == "" {
+		w.NeedsModel = what
+	}
+}
+
+// lookUp learns the shape of a step's tool, and returns the plan if it is one.
+func (w *checking) lookUp(ctx context.Context, p *Plan, step *Step) *Plan {
+	if _, known := w.results[step.Tool]; known {
+		return nil
+	}
+	var tool *catalog.Definition
+	if !w.Catalog.IsCostly(step.Tool) {
+		var err error
+		if tool, err = w.Catalog.Local().Lookup(ctx, step.Tool); err != nil {
+			add(&w.Problems, p, step.Line, "%v%s", err, serverAdvice(step.Tool))
+			return nil
+		}
+	}
+	var shape Shape
+	switch {
+	case tool != nil && tool.OutputSchema != nil:
+		shape = Shape{Schema: tool.OutputSchema, Declared: true}
+	case w.Shape != nil && (tool == nil || !tool.CallerShaped):
+		shape = w.Shape(step.Tool, tool)
+	}
+	from := "the observed shape of "
+	if shape.Declared {
+		from = "the output schema of "
+	}
+	w.results[step.Tool] = schemaForm(shape.Schema, shape.Declared, from+step.Tool)
+	if tool == nil {
+		return nil
+	}
+	return Of(tool)
+}
+
+func serverAdvice(tool string) string {
+	server, _, prefixed := strings.Cut(tool, catalog.Separator)
+	if !prefixed || slices.Contains([]string{catalog.SourceUser, catalog.SourceBuiltin, catalog.SourcePlan}, server) {
+		return ""
+	}
+	return " (no server is configured as [mcp." + server + "])"
+}
