@@ -2,21 +2,34 @@ package builtin
 
 import (
 	"context"
+	"os"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/itchyny/gojq"
 
 	"graph/catalog"
 	"graph/events"
 	"graph/executor"
+	jqtool "graph/executor/builtin/jq"
+	"graph/executor/command"
 	"graph/shapes/jsonvalue"
 )
 
+func TestMain(m *testing.M) {
+	if len(os.Args) == 2 && os.Args[1] == jqtool.ChildCommand {
+		os.Exit(jqtool.ServeChild(context.Background(), os.Stdin, os.Stdout, os.Stderr))
+	}
+	m.Run()
+}
+
+func allPacks() *Packs {
+	packs, _ := New([]string{"github", "slack"}, command.Runner{})
+	return packs
+}
+
 func call(ctx context.Context, name, input string) executor.Result {
-	return Runner{}.Run(ctx, &catalog.Definition{Name: name}, executor.Call{Input: jsontext.Value(input)}, nil)
+	return allPacks().Run(ctx, &catalog.Definition{Name: name}, executor.Call{Input: jsontext.Value(input)}, nil)
 }
 
 func jq(ctx context.Context, data, query string) executor.Result {
@@ -32,7 +45,8 @@ func expect(t *testing.T, what string, got executor.Result, status events.Status
 }
 
 func TestSchemasAreCompactJSON(t *testing.T) {
-	for _, tool := range Tools() {
+	listing, _ := allPacks().List(t.Context())
+	for _, tool := range listing.Tools {
 		if compact, err := jsonvalue.Parse(tool.InputSchema); err != nil || string(compact) != string(tool.InputSchema) {
 			t.Errorf("%s: %s, %v", tool.Name, tool.InputSchema, err)
 		}
@@ -72,59 +86,11 @@ func TestJQErrors(t *testing.T) {
 		`error("no")`:                       "no",
 		strings.Repeat(".|", 40_000):        "64 KiB",
 		`repeat("x" * 1e6)`:                 "64 MiB",
-		`"x" * 1e10`:                        "64 MiB",
-		`2e9 * "x" | length`:                "64 MiB",
-		`["x"] | .[0] *= 2e9`:               "64 MiB",
-		`.[5e8] = 1`:                        "64 MiB",
-		`setpath([5e8]; 1)`:                 "64 MiB",
-		`[range(1e4)] | join("x"*1e6)`:      "64 MiB",
+		`"x" * 2e9 | length`:                "more memory than the limit",
 		shared:                              "64 MiB",
-		shared + ` | "\(.)" | length`:       "64 MiB",
 		"reduce range(2000) as $i (1; [.])": "1000 levels",
 		"def f: 1 + f; f":                   "more memory than the limit",
 	} {
 		expect(t, query, jq(t.Context(), "null", query), events.StatusError, want)
-	}
-}
-
-func TestEndlessQueryStops(t *testing.T) {
-	code, err := compileJQ("def f: f; f")
-	if err != nil {
-		t.Fatal(err)
-	}
-	stopped := make(chan struct{})
-	_, err = supervise(t.Context(), 10*time.Millisecond, func(ctx context.Context) (jsontext.Value, error) {
-		defer close(stopped)
-		return collect(code.RunWithContext(ctx, nil))
-	})
-	<-stopped
-	if err == nil || !strings.Contains(err.Error(), "limit of 10ms") {
-		t.Errorf("got %v", err)
-	}
-	ctx, cancel := context.WithCancel(t.Context())
-	cancel()
-	expect(t, "cancelled", jq(ctx, "null", "def f: f; f"), events.StatusCancelled, "canceled")
-}
-
-func TestGuardsChangeNoAnswer(t *testing.T) {
-	const data = `{"a":[1,2,3,4],"o":{"x":{"y":1}},"s":"ab","n":null}`
-	for _, query := range []string{
-		"[(1,2) * (3,4)]", "2 * 3 + 4 * 5", `.s * 2`, `.o * {x:{z:2}}`, ".a[] *= (2,3)", "def d: 2; d * d", `.a[0] as $l | .a[1] as $r | $l * $r * $r`,
-		".a[1:3] = [9]", ".a[1:][0] = 7", ".a[1:3] |= map(. * 2)", ".a[] |= select(. > 2)", "(.a[] | select(. > 2)) += 1", ".n.p.q //= 5", ".a[-1] = 0", ".a[6] = 0",
-		"(.. | numbers) |= . + 1", "(.a, .s) = (1, 2)", ".a[]?.x? = 1", "first(.a[]) = 0", ". = 1", `setpath(["o","k"]; 1, 2)`, ".a |= (.[0] = 5)",
-		`.a | add, join("-"), flatten, add(.[] * 2), tojson, @json, @text "\(.)"`, "with_entries(.value |= tostring)", "def add: 7; add", `try (.s * {}) catch "caught"`,
-		"to_entries | map(.key) | join(\",\", \";\")", "reduce .a[] as $x ({}; .[$x | tostring] += $x)", "del(.a[0]) | [paths] | length", "pick(.o.x)",
-	} {
-		parsed, err := gojq.Parse(query)
-		if err != nil {
-			t.Fatal(err)
-		}
-		decoded, _ := jsonvalue.Decode([]byte(data))
-		want, err := collect(parsed.Run(decoded))
-		if err != nil {
-			t.Errorf("%s: %v", query, err)
-			continue
-		}
-		expect(t, query, jq(t.Context(), data, query), events.StatusOK, string(want))
 	}
 }

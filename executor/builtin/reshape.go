@@ -10,8 +10,20 @@ import (
 	"graph/catalog"
 	"graph/catalog/template"
 	"graph/executor"
+	"graph/executor/builtin/pack"
 	"graph/shapes/jsonvalue"
 )
+
+func reshapeTool() pack.Tool {
+	return pack.Tool{
+		Name: "reshape",
+		Description: "Return `shape` exactly as given. In a plan, templates in a step's input are filled in first, " +
+			"so this picks, renames and combines fields of earlier results.",
+		Input:    pack.Object(pack.Required("shape", pack.Any, "The JSON value to return")),
+		ReadOnly: true,
+		Run:      callerShape,
+	}
+}
 
 // ReshapeRunner runs tool files of kind reshape.
 type ReshapeRunner struct{}

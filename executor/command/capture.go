@@ -1,6 +1,7 @@
 package command
 
 import (
+	"context"
 	"errors"
 	"io"
 	"os"
@@ -24,22 +25,25 @@ type output struct {
 // A run is a started command whose output is being read.
 type run struct {
 	group      *process.Group
-	overflowed chan struct{} // gets a value when a stream passes the limit
+	overflowed chan struct{} // gets a value when a stream passes the limit, or its reader wants no more
 	pipes      []*os.File
 	readers    sync.WaitGroup
 	output     output
 }
 
 // start uses pipes of its own: [exec.Cmd.WaitDelay] would drop output that was
-// written in time but not yet read.
-func start(cmd *exec.Cmd) (*run, error) {
+// written in time but not yet read. With no consume, stdout is kept.
+func start(cmd *exec.Cmd, consume Consumer) (*run, error) {
 	r := &run{overflowed: make(chan struct{}, 2)}
-	stdout, err := r.capture(&r.output.stdout)
+	if consume == nil {
+		consume = keep(&r.output.stdout)
+	}
+	stdout, err := r.capture(consume)
 	if err != nil {
 		return nil, err
 	}
 	defer stdout.Close()
-	stderr, err := r.capture(&r.output.stderr)
+	stderr, err := r.capture(keep(&r.output.stderr))
 	if err != nil {
 		return nil, err
 	}
@@ -49,8 +53,15 @@ func start(cmd *exec.Cmd) (*run, error) {
 	return r, err
 }
 
-// capture returns the writing end of a pipe that is read into text.
-func (r *run) capture(text *[]byte) (*os.File, error) {
+func keep(text *[]byte) Consumer {
+	return func(stream io.Reader) bool {
+		*text, _ = io.ReadAll(io.LimitReader(stream, jsonvalue.MaxBytes+1)) // a pipe only ever ends
+		return len(*text) > jsonvalue.MaxBytes
+	}
+}
+
+// capture returns the writing end of a pipe that consume reads.
+func (r *run) capture(consume Consumer) (*os.File, error) {
 	reader, writer, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -58,12 +69,37 @@ func (r *run) capture(text *[]byte) (*os.File, error) {
 	r.pipes = append(r.pipes, reader)
 	r.readers.Go(func() {
 		defer reader.Close()
-		*text, _ = io.ReadAll(io.LimitReader(drainingPipe{reader}, jsonvalue.MaxBytes+1)) // a pipe only ever ends
-		if len(*text) > jsonvalue.MaxBytes {
+		if consume(drainingPipe{reader}) {
 			r.overflowed <- struct{}{}
 		}
 	})
 	return writer, nil
+}
+
+// An ending is why the wait for a command was over.
+type ending int
+
+const (
+	exited ending = iota
+	overflowed
+	timedOut
+	cancelled
+)
+
+// wait returns the command's output once it has exited or been stopped.
+func (r *run) wait(ctx context.Context, limit time.Duration) (output, ending) {
+	timeout := time.NewTimer(limit)
+	defer timeout.Stop()
+	select {
+	case <-r.group.Exited():
+		return r.collect(), exited
+	case <-r.overflowed:
+		return r.stop(), overflowed
+	case <-timeout.C:
+		return r.stop(), timedOut
+	case <-ctx.Done():
+		return r.stop(), cancelled
+	}
 }
 
 // collect returns the output of a command that has exited.

@@ -1,4 +1,4 @@
-// Package command runs exec tools.
+// Package command runs exec tools, and the programs under built-in tools.
 package command
 
 import (
@@ -39,25 +39,20 @@ func (r Runner) Run(ctx context.Context, tool *catalog.Definition, call executor
 	if err != nil {
 		return cannotStart(spec, err)
 	}
-	running, err := start(cmd)
+	running, err := start(cmd, nil)
 	if err != nil {
 		return cannotStart(spec, err)
 	}
-	timeout := time.NewTimer(time.Duration(spec.TimeoutSecs) * time.Second)
-	defer timeout.Stop()
-
-	select {
-	case <-running.group.Exited():
-		return finished(spec, running.collect(), running.group.Wait())
-	case <-running.overflowed:
-		return tooMuchOutput(spec, running.stop())
-	case <-timeout.C:
-		running.stop()
+	switch out, how := running.wait(ctx, time.Duration(spec.TimeoutSecs)*time.Second); how {
+	case exited:
+		return finished(spec, out, running.group.Wait())
+	case overflowed:
+		return tooMuchOutput(spec, out)
+	case timedOut:
 		result := executor.Failed(fmt.Errorf("command timed out after %ds", spec.TimeoutSecs))
 		result.TimedOut = true
 		return result
-	case <-ctx.Done():
-		running.stop()
+	default:
 		return executor.Cancelled(ctx)
 	}
 }
@@ -116,7 +111,7 @@ func renderArgs(templates []string, input jsontext.Value) ([]string, error) {
 
 // environ may repeat a name; [exec.Cmd] keeps the last.
 func (r Runner) environ(spec *catalog.Exec, dir string, call executor.Call) ([]string, error) {
-	inherited := config.Env{Environ: append(slices.DeleteFunc(slices.Clone(r.Environ), process.IsOwnCredential), "PWD="+dir)}
+	inherited := config.Env{Environ: r.inherited(dir)}
 	environ := inherited.Environ
 	for _, name := range slices.Sorted(maps.Keys(spec.Env)) {
 		value, err := config.Expand(spec.Env[name], inherited.Lookup)
@@ -127,4 +122,8 @@ func (r Runner) environ(spec *catalog.Exec, dir string, call executor.Call) ([]s
 		environ = append(environ, name+"="+value)
 	}
 	return environ, nil
+}
+
+func (r Runner) inherited(dir string) []string {
+	return append(slices.DeleteFunc(slices.Clone(r.Environ), process.IsOwnCredential), "PWD="+dir)
 }

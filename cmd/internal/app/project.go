@@ -16,6 +16,7 @@ import (
 	"graph/events"
 	"graph/events/redact"
 	"graph/executor/builtin"
+	"graph/executor/command"
 	"graph/executor/mcpclient"
 )
 
@@ -25,6 +26,7 @@ type Project struct {
 	Config   *config.Config
 	Catalog  *catalog.Catalog
 	Redactor *redact.Redactor
+	Packs    *builtin.Packs
 	Servers  mcpclient.Servers
 	// Pool borrows the host's warm servers. A process that stays, and wants its own, sets Pool.Host to nil before its first call.
 	Pool *mcpclient.Pool
@@ -37,6 +39,9 @@ func Load(env config.Env) (*Project, error) {
 		return nil, err
 	}
 	p := &Project{Env: env, Config: loaded}
+	if p.Packs, err = builtin.New(loaded.Packs, command.Runner{Dir: env.Dir, Environ: env.Environ}); err != nil {
+		return nil, err
+	}
 	p.Redactor = redact.New(redact.Options{
 		Redact: loaded.Log.Redact, Keep: loaded.Log.Keep, Environ: env.Environ, Credentials: loaded.Credentials(),
 	})
@@ -55,7 +60,7 @@ func Load(env config.Env) (*Project, error) {
 
 // localSources are those that need no server.
 func (p *Project) localSources() []catalog.Source {
-	return []catalog.Source{toolfile.NewSource(p.ToolDirs()), catalog.Static(catalog.SourceBuiltin, builtin.Tools()...)}
+	return []catalog.Source{toolfile.NewSource(p.ToolDirs()), p.Packs}
 }
 
 // ToolDirs are the folders of tool files, in the order in which they count.

@@ -25,12 +25,17 @@ type Runtime struct {
 	Executor *executor.Executor
 }
 
-// Connect reaches the host, starting one if need be. warn is told of a log that is damaged or nearly full.
+// Connect reaches the host, starting one if need be. warn is told of a log that is damaged or nearly full, and of a server's tool that has changed.
 func (p *Project) Connect(ctx context.Context, warn func(string)) (*Runtime, error) {
 	client, err := p.connectHost(ctx)
 	if err != nil {
 		return nil, err
 	}
+	return p.Attach(client, warn), nil
+}
+
+// Attach is Connect for a host that has been reached already. The runtime owns client.
+func (p *Project) Attach(client *host.Client, warn func(string)) *Runtime {
 	r := &Runtime{Project: p, Host: client}
 	r.Log = events.Open(client.Conn, events.Options{
 		Redactor: p.Redactor, Admit: client.Admission(p.Config.Log.MaxBytes, warn), OnDamage: projections.ReportDamage(client.Conn),
@@ -44,16 +49,16 @@ func (p *Project) Connect(ctx context.Context, warn func(string)) (*Runtime, err
 		Catalog:     p.Catalog,
 		Log:         r.Log,
 		Queries:     r.Queries,
-		Definitions: &executor.Definitions{Project: p.Config.ProjectID, Log: r.Log, Queries: r.Queries},
+		Definitions: &executor.Definitions{Project: p.Config.ProjectID, Log: r.Log, Queries: r.Queries, Warn: warn},
 		Presence:    executor.NewPresence(client.Conn),
 		Runners: map[catalog.Kind]executor.Runner{
 			catalog.KindExec:    command.Runner{Dir: p.Env.Dir, Environ: p.Env.Environ},
 			catalog.KindReshape: builtin.ReshapeRunner{},
-			catalog.KindBuiltin: builtin.Runner{},
+			catalog.KindBuiltin: p.Packs,
 			catalog.KindMCP:     p.Servers,
 		},
 	}
-	return r, nil
+	return r
 }
 
 func (p *Project) connectHost(ctx context.Context) (*host.Client, error) {
@@ -77,15 +82,26 @@ func (r *Runtime) Close() error {
 // ListTools lists the catalog with its counts, and records how it has changed.
 func (r *Runtime) ListTools(ctx context.Context) ([]projections.Tool, []catalog.Skipped, error) {
 	listing := r.Catalog.List(ctx)
-	// A full or damaged log still lists its tools.
-	if err := r.Executor.Definitions.Sync(ctx, listing); err != nil && !errors.Is(err, events.ErrRefused) {
-		return nil, nil, err
+	return r.describeListing(ctx, listing, r.Executor.Definitions.Sync(ctx, listing))
+}
+
+// ListServerTools is ListTools for the listing of some MCP servers.
+func (r *Runtime) ListServerTools(ctx context.Context, servers []string, listing catalog.Listing) ([]projections.Tool, []catalog.Skipped, error) {
+	return r.describeListing(ctx, listing, r.Executor.Definitions.SyncSources(ctx, servers, listing))
+}
+
+func (r *Runtime) describeListing(ctx context.Context, listing catalog.Listing, unrecorded error) ([]projections.Tool, []catalog.Skipped, error) {
+	if unrecorded != nil && !errors.Is(unrecorded, events.ErrRefused) { // a full or damaged log still lists its tools
+		return nil, nil, unrecorded
 	}
 	tools, err := r.Queries.Describe(ctx, listing.Tools, projections.CountsOnly)
+	if err == nil {
+		err = r.Queries.MarkUnapproved(ctx, r.Config.ProjectID, tools)
+	}
 	return tools, listing.Skipped, err
 }
 
-// DescribeTool returns one tool with its shape.
+// DescribeTool returns one tool with its shape, and whether it awaits approval.
 func (r *Runtime) DescribeTool(ctx context.Context, name string) (projections.Tool, error) {
 	definition, err := r.Catalog.Lookup(ctx, name)
 	if err != nil {
@@ -95,7 +111,8 @@ func (r *Runtime) DescribeTool(ctx context.Context, name string) (projections.To
 	if err != nil {
 		return projections.Tool{}, err
 	}
-	return tools[0], nil
+	tools[0].AwaitsApproval, err = r.reviewTool(ctx, definition)
+	return tools[0], err
 }
 
 // ShapeRef picks the shape of the tool that is visible from here, else the latest one called under that name.

@@ -26,8 +26,8 @@ From that log, graph knows what each tool really returns and who called what.`,
 		SilenceUsage:  true,
 	},
 		toolCommand(inv), shapeCommand(inv), callCommand(inv), logCommand(inv), configCommand(inv),
-		mcpCommand(inv),
-		serveCommand(inv), statusCommand(inv), stopCommand(inv), automaticHostCommand(), versionCommand(inv),
+		mcpCommand(inv), tokenCommand(inv),
+		workerCommand(inv), serveCommand(inv), statusCommand(inv), stopCommand(inv), automaticHostCommand(), jqChildCommand(), versionCommand(inv),
 	)
 	root.PersistentFlags().CountVarP(&inv.verbosity, "verbose", "v", "print diagnostics on stderr; twice for more")
 	root.PersistentPreRunE = inv.begin

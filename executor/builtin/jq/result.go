@@ -1,10 +1,9 @@
-package builtin
+package jq
 
 import (
-	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/itchyny/gojq"
@@ -13,46 +12,9 @@ import (
 )
 
 const (
-	maxQueryBytes = 64 << 10
 	maxValues     = 5_000_000
-	maxErrorRunes = 2000
+	maxErrorRunes = 1500
 )
-
-func runJQ(ctx context.Context, input jsontext.Value) (jsontext.Value, error) {
-	decoded, err := jsonvalue.Decode(input)
-	if err != nil {
-		return nil, fmt.Errorf("read input: %w", err)
-	}
-	args, _ := decoded.(map[string]any)
-	query, _ := args["query"].(string)
-	code, err := compileJQ(query)
-	if err != nil {
-		return nil, fmt.Errorf("invalid jq query: %w", err)
-	}
-	limit := 10*time.Second + time.Duration(len(input)>>20)*time.Second
-	value, err := supervise(ctx, limit, func(ctx context.Context) (jsontext.Value, error) {
-		return collect(code.RunWithContext(ctx, args["data"]))
-	})
-	if err != nil {
-		return nil, fmt.Errorf("jq: %w", err)
-	}
-	return value, nil
-}
-
-// compileJQ gives the query no loader of modules, variables or further inputs, so it can reach none.
-func compileJQ(text string) (*gojq.Code, error) {
-	if len(text) > maxQueryBytes {
-		return nil, fmt.Errorf("longer than the limit of %d KiB", maxQueryBytes>>10)
-	}
-	query, err := gojq.Parse(text)
-	if syntax, ok := errors.AsType[*gojq.ParseError](err); ok {
-		return nil, fmt.Errorf("%w at byte %d", err, syntax.Offset)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return compileGuarded(query)
-}
 
 // collect returns null for no value, the value for one, and an array for several.
 func collect(values gojq.Iter) (jsontext.Value, error) {
@@ -100,4 +62,40 @@ func queryError(err error) error {
 		}
 	}
 	return fmt.Errorf("%.*s", maxErrorRunes, err.Error())
+}
+
+// fit takes the least size of value as JSON from room. It stops at the limit:
+// values share parts, so one that is small in memory can be endless as text.
+func fit(value any, room, depth int) (left int, err error) {
+	switch v := value.(type) {
+	case string:
+		room -= len(v) + len(`""`)
+	case json.Number:
+		room -= len(v)
+	case []any:
+		room -= 1 + len(v)
+		depth++
+		for i := 0; i < len(v) && err == nil && depth <= jsonvalue.MaxDepth; i++ {
+			room, err = fit(v[i], room, depth)
+		}
+	case map[string]any:
+		room--
+		depth++
+		for key, item := range v {
+			if err != nil || depth > jsonvalue.MaxDepth {
+				break
+			}
+			room, err = fit(item, room-len(key)-len(`"":,`), depth)
+		}
+	default:
+		room--
+	}
+	switch {
+	case depth > jsonvalue.MaxDepth:
+		return 0, jsonvalue.ErrTooDeep
+	case room < 0:
+		return 0, jsonvalue.ErrTooLarge
+	default:
+		return room, err
+	}
 }
