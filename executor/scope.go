@@ -64,6 +64,7 @@ type Grant []Limit
 type Limit struct {
 	Tools    []string // globs, of which one must match; none means any tool
 	ReadOnly bool
+	Except   string // a tool that is ruled out, whatever the globs say
 }
 
 // Check returns nil or [ErrNotPermitted].
@@ -75,6 +76,9 @@ func (g Grant) Check(tool *catalog.Definition) error {
 	for _, limit := range g {
 		if len(limit.Tools) > 0 && !slices.ContainsFunc(limit.Tools, matches) {
 			return fmt.Errorf("%w: %s is not among the allowed tools (%s)", ErrNotPermitted, tool.Name, strings.Join(limit.Tools, ", "))
+		}
+		if limit.Except != "" && tool.Name == limit.Except {
+			return fmt.Errorf("%w: %s can't be called from here", ErrNotPermitted, tool.Name)
 		}
 		if limit.ReadOnly && !tool.ReadOnly {
 			return fmt.Errorf("%w: only read-only tools are allowed, and %s is not one", ErrNotPermitted, tool.Name)

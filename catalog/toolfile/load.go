@@ -32,7 +32,12 @@ func Load(path string) (*catalog.Definition, []yamlfile.Problem) {
 	if err != nil {
 		return nil, []yamlfile.Problem{{File: path, Message: err.Error()}}
 	}
-	f := parse(path, "", data)
+	return Parse(path, data)
+}
+
+// Parse is [Load] for a file's text; name stands for the file in problems.
+func Parse(name string, data []byte) (*catalog.Definition, []yamlfile.Problem) {
+	f := parse(name, "", data)
 	if problems := f.allProblems(); len(problems) > 0 {
 		return nil, problems
 	}
