@@ -11,14 +11,14 @@ import (
 	"graph/catalog"
 	"graph/events"
 	"graph/executor"
-	jqtool "graph/executor/builtin/jq"
+	"graph/executor/builtin/jq"
 	"graph/executor/command"
 	"graph/shapes/jsonvalue"
 )
 
 func TestMain(m *testing.M) {
-	if len(os.Args) == 2 && os.Args[1] == jqtool.ChildCommand {
-		os.Exit(jqtool.ServeChild(context.Background(), os.Stdin, os.Stdout, os.Stderr))
+	if len(os.Args) == 2 && os.Args[1] == jq.ChildCommand {
+		os.Exit(jq.ServeChild(context.Background(), os.Stdin, os.Stdout, os.Stderr))
 	}
 	m.Run()
 }
@@ -32,7 +32,7 @@ func call(ctx context.Context, name, input string) executor.Result {
 	return allPacks().Run(ctx, &catalog.Definition{Name: name}, executor.Call{Input: jsontext.Value(input)}, nil)
 }
 
-func jq(ctx context.Context, data, query string) executor.Result {
+func runJQ(ctx context.Context, data, query string) executor.Result {
 	return call(ctx, "builtin__jq", `{"data":`+data+`,"query":`+string(jsonvalue.MustMarshal(query))+`}`)
 }
 
@@ -73,7 +73,7 @@ func TestJQ(t *testing.T) {
 		".": data, ".[]": data, ".[1]": "0.10", "empty": "null", "[empty]": "[]", ".[0] + 1": "9223372036854775808",
 		"sort | .[0] | tostring": `"0.10"`, "[env, $ENV]": "[{},{}]", "1, halt, 2": "1", "nan": "null", `"<é>"`: `"<é>"`, "[.5, 1., 007]": "[0.5,1,7]",
 	} {
-		expect(t, query, jq(t.Context(), data, query), events.StatusOK, want)
+		expect(t, query, runJQ(t.Context(), data, query), events.StatusOK, want)
 	}
 }
 
@@ -91,6 +91,6 @@ func TestJQErrors(t *testing.T) {
 		"reduce range(2000) as $i (1; [.])": "1000 levels",
 		"def f: 1 + f; f":                   "more memory than the limit",
 	} {
-		expect(t, query, jq(t.Context(), "null", query), events.StatusError, want)
+		expect(t, query, runJQ(t.Context(), "null", query), events.StatusError, want)
 	}
 }

@@ -1,0 +1,66 @@
+package packs
+
+import "testing"
+
+func TestReadingGitHub(t *testing.T) {
+	h, w := newHub(t)
+	holds(t, call(w, "gh_pr_meta", `{"pr":7}`), `{"author":"dev","base_sha":"b1","body":"XY9","head_sha":"h1","state":"OPEN","title":"Fixes`)
+	holds(t, call(w, "gh_pr_ticket", `{"pr":7}`), `{"found":true,"source":"title","ticket":"OPS-12"}`)
+	holds(t, call(w, "gh_pr_ticket", `{"pr":7,"pattern":"XY[0-9]+"}`), `"source":"body","ticket":"XY-9"`)
+	holds(t, call(w, "gh_pr_ticket", `{"pr":7,"pattern":"Z*"}`), `{"found":false,"source":null,"ticket":null}`)
+	h.fail("Releases", "limit")
+	holds(t, call(w, "gh_release", `{}`), `"previous_tag":"v1","published_at":"2026-03-01T00:00:00Z","tag":"v2","target":"main"`)
+	holds(t, call(w, "gh_release", `{"include_prereleases":true}`), `"previous_tag":"v2-rc"`)
+	w.Graph("shape", "check")
+	if w.Recorded(hubToken) != nil {
+		t.Error("the token is in the log")
+	}
+}
+
+func TestCommentIsPostedOnceAndOnlyItsOwnIsEdited(t *testing.T) {
+	h, w := newHub(t)
+	h.comments = []object{h.comment("dev", "<!-- m -->"), h.comment("ci", "other"), h.comment("dev", "hi")}
+	h.fail("AddComment", "lost")
+	holds(t, call(w, "gh_pr_comment", `{"pr":7,"marker":"m","body":"one"}`), "may have been posted")
+	holds(t, call(w, "gh_pr_comment", `{"pr":7,"marker":"m","body":"one"}`), `/C4"`)
+	holds(t, call(w, "gh_pr_comment", `{"pr":7,"marker":"m","body":"two"}`), `/C4"`)
+	holds(t, call(w, "gh_pr_comment", `{"pr":7,"body":"three"}`), `/C4"`)
+	h.wantWrites(t, "AddComment PR, EditComment C4, EditComment C4")
+}
+
+func TestInlineComments(t *testing.T) {
+	h, w := newHub(t)
+	h.thread(1, h.comment("dev", "new\n\n<!-- m -->"))
+	h.thread(2, h.comment("ci", "<!-- other -->"))
+	h.thread(3, h.comment("ci", "old <!-- m -->"))
+	h.fail("comments", "limit")
+	for range 2 {
+		holds(t, call(w, "gh_pr_inline_comments", `{"pr":7,"head_sha":"h1","marker":"m","comments":[
+			{"path":"a.go","line":1,"body":"new","extra":true},{"path":"a.go","line":999,"body":"far"},{"path":"a.go","body":"nowhere"}]}`),
+			`"extra":true,"line":1,"path":"a.go","url":"https://hub.example/C4"}`, `"line":999,"path":"a.go"}`, `"nowhere","path":"a.go"}`)
+	}
+	h.wantWrites(t, "Post 1, DeleteComment C3")
+	w.Graph("shape", "check")
+}
+
+func TestThreadsGoRoundTrip(t *testing.T) {
+	const payload = `{"label":"a --> b","severity":"low","invariant":"i","file":"a.go","line":1,"finding":"f"}`
+	h, w := newHub(t)
+	h.thread(1, h.comment("ci", "<!-- m "+payload+" -->"), h.comment("dev", "why"), h.comment("dev", "fixed"))
+	closed := h.thread(2, h.comment("ci", "<!-- m "+payload+" -->"))
+	closed["isResolved"], closed["resolvedBy"] = true, object{"login": "dev"}
+	h.thread(3, h.comment("ci", `<!-- m {"label":"only"} -->`))
+	h.thread(4, h.comment("dev", "a person's <!-- old -->"))
+	h.thread(5, h.comment("ci", "<!-- old -->"))
+	const input = `{"pr":7,"head_sha":"h1","marker":"m","sweep_marker":"old","creates":[{"path":"a.go","line":9,"body":"b","payload":` + payload + `}],
+		"threads":[{"thread_id":"TC1","transition":"resolve","note":"Thanks"},{"thread_id":"TC6","transition":"decline"}]}`
+	h.fail("Reply", "lost")
+	holds(t, call(w, "gh_pr_thread_sync", input), "may have been posted")
+	for range 2 {
+		holds(t, call(w, "gh_pr_thread_sync", input), `"created_count":1`, `"declined_now_count":0`, `"resolved_now_count":1,"still_open_count":1`)
+	}
+	h.wantWrites(t, "DeleteComment C7, Reply TC1, Resolve TC1, Post 9")
+	holds(t, call(w, "gh_pr_review_threads", `{"pr":7,"marker":"m"}`), `"count":3`, `"open_count":1,"skipped":1`, `"label":"a --\u003e b","line":9`,
+		`"reply_count":3,"severity":"low","state":"resolved"`, `"state":"declined","thread_id":"TC4"`)
+	w.Graph("shape", "check")
+}

@@ -1,0 +1,47 @@
+// Package packs tests the github and slack packs from outside: git is real, and GitHub and Slack are loopback stand-ins.
+package packs
+
+import (
+	"encoding/json"
+	"os"
+	"strings"
+	"testing"
+
+	"graph/cmd/internal/graphtest"
+)
+
+func TestMain(m *testing.M) {
+	graphtest.Main(m, map[string]func(){"gh": func() { os.Exit(fakeGH(os.Args[1:])) }})
+}
+
+func newWorld(t *testing.T) *graphtest.World {
+	w := graphtest.New(t)
+	w.WriteGlobalConfig("[tools]\npacks = [\"github\", \"slack\"]\n")
+	return w
+}
+
+// call returns a tool's result as compact JSON with sorted keys.
+func call(w *graphtest.World, tool, input string) string {
+	compact, err := json.Marshal(graphtest.JSON[any](w.Graph("tool", "test", "builtin__"+tool, input)))
+	w.Must(err)
+	return string(compact)
+}
+
+// holds checks that got has each part, but none that starts with "!".
+func holds(t *testing.T, got string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if text, negated := strings.CutPrefix(part, "!"); strings.Contains(got, text) == negated {
+			t.Errorf("want %s in %.1500s", part, got)
+		}
+	}
+}
+
+func TestSwitchingPacks(t *testing.T) {
+	w := graphtest.New(t)
+	holds(t, w.Graph("tool", "list").Stdout, "builtin__jq", "!git_log", "!slack")
+	w.Run("tool", "test", "builtin__git_log").Exits(1).Says(`add "github" to`)
+	holds(t, call(w, "jq", `{"data":2,"query":". * 21"}`), "42") // in a child process
+	w.Write(".graph/config.toml", "[tools]\npacks = [\"githb\"]\n")
+	w.Run("tool", "list").Exits(1).Says(`unknown pack "githb"`, "did you mean")
+}
