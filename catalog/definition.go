@@ -47,6 +47,8 @@ type Definition struct {
 	Project string `json:"-"`
 	// Pinned is set if a change to the definition has to be approved before the tool is called again.
 	Pinned bool `json:"-"`
+	// GlobalTrust is set if its first use and its approvals count in every project.
+	GlobalTrust bool `json:"-"`
 	// File is the defining file as the user would write it, such as ./.graph/tools/status.yaml.
 	File string `json:"-"`
 

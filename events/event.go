@@ -77,7 +77,7 @@ type Event struct {
 	// By is who made a decision, such as an approval or a reset.
 	By *Origin `json:"by,omitzero"`
 
-	// Redacted lists the paths in the payload whose values were replaced.
+	// Redacted lists the paths in the payload whose values were replaced; for an ending, in its [Record.Result].
 	Redacted []string `json:"redacted,omitzero"`
 	// Digest stands for the payload in a seal: SHA-256 of the salt and the payload's SHA-256.
 	Digest []byte `json:"digest,omitzero"`
@@ -224,6 +224,8 @@ type ToolChange struct {
 	Shape      string `json:"shape,omitzero"`      // the key of its shape
 	// Pinned marks a definition that is not trusted just for being recorded.
 	Pinned bool `json:"pinned,omitzero"`
+	// Global marks a tool whose trust all projects share.
+	Global bool `json:"global,omitzero"`
 }
 
 // A ShapeRef names the shape of a tool.

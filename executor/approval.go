@@ -33,7 +33,7 @@ func (d *Definitions) review(ctx context.Context, tools *catalog.Catalog, tool *
 // Record makes tool the latest definition in the log, and returns its standing then. If it differs, all of its
 // source is recorded: a first use must cover every tool, or the others would look new when they are called.
 func (d *Definitions) Record(ctx context.Context, tools *catalog.Catalog, tool *catalog.Definition) (catalogview.Standings, error) {
-	standings, err := d.standings(ctx, tool.Name)
+	standings, err := d.standing(ctx, tool)
 	if err != nil || standings.Tools[tool.Name].Latest == tool.Digest() {
 		return standings, err
 	}
@@ -47,19 +47,18 @@ func (d *Definitions) Record(ctx context.Context, tools *catalog.Catalog, tool *
 	if err := d.SyncSource(ctx, tool.Source, listing); err != nil {
 		return standings, err
 	}
-	return d.standings(ctx, tool.Name)
+	return d.standing(ctx, tool)
 }
 
 // Approve trusts exactly this definition, which must have been recorded.
 func (d *Definitions) Approve(ctx context.Context, tool *catalog.Definition, by events.Origin) error {
-	change := &events.ToolChange{Project: d.Project, Name: tool.Name, Source: tool.Source, Definition: tool.Digest()}
+	change := &events.ToolChange{Project: d.Project, Name: tool.Name, Source: tool.Source, Definition: tool.Digest(), Global: tool.GlobalTrust}
 	return d.Log.Append(ctx, events.Draft{Event: events.Event{Kind: events.ToolApproved, Tool: change, By: &by}})
 }
 
 // describeChange words a definition that is about to be recorded, or returns "" if it is not worth a word.
 func describeChange(tool *catalog.Definition, standings catalogview.Standings) string {
-	before := standings.Tools[tool.Name]
-	changed := before.Latest != "" || before.Trusted != "" && before.Trusted != tool.Digest()
+	changed := standings.Replaces(tool)
 	switch held := standings.AwaitsApproval(tool); {
 	case held && changed:
 		return fmt.Sprintf("the definition of %s has changed, and its calls are rejected; %s", tool.Name, approvalAdvice(tool.Name))

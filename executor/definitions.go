@@ -42,7 +42,7 @@ func (d *Definitions) appendAfter(ctx context.Context, tool *catalog.Definition,
 	if tool == nil || tool.Kind == catalog.KindMCP || d.isRecorded(tool) {
 		return d.Log.Append(ctx, drafts...)
 	}
-	standings, err := d.standings(ctx, tool.Name)
+	standings, err := d.standing(ctx, tool)
 	if err != nil {
 		return err
 	}
@@ -56,9 +56,8 @@ func (d *Definitions) appendAfter(ctx context.Context, tool *catalog.Definition,
 	return nil
 }
 
-// standings are those of one tool or, without a name, of all.
-func (d *Definitions) standings(ctx context.Context, name string) (catalogview.Standings, error) {
-	return d.Queries.Standings(ctx, catalogview.Selection{Project: d.Project, Tool: name})
+func (d *Definitions) standing(ctx context.Context, tool *catalog.Definition) (catalogview.Standings, error) {
+	return d.Queries.Standings(ctx, catalogview.Selection{Project: d.Project, Tool: tool.Name, WithGlobal: tool.Pinned})
 }
 
 func (d *Definitions) noteRecorded(tool *catalog.Definition) {
@@ -79,13 +78,19 @@ func (d *Definitions) Sync(ctx context.Context, listing catalog.Listing) error {
 
 // SyncSource is Sync for the listing of one source.
 func (d *Definitions) SyncSource(ctx context.Context, source string, listing catalog.Listing) error {
-	return d.sync(ctx, listing, func(name string) bool { return name == source })
+	return d.SyncSources(ctx, []string{source}, listing)
+}
+
+// SyncSources is Sync for the listing of some sources.
+func (d *Definitions) SyncSources(ctx context.Context, sources []string, listing catalog.Listing) error {
+	return d.sync(ctx, listing, func(name string) bool { return slices.Contains(sources, name) })
 }
 
 func (d *Definitions) sync(ctx context.Context, listing catalog.Listing, listed func(source string) bool) error {
 	d.syncing.Lock()
 	defer d.syncing.Unlock()
-	standings, err := d.standings(ctx, "")
+	pinned := slices.ContainsFunc(listing.Tools, func(tool *catalog.Definition) bool { return tool.Pinned })
+	standings, err := d.Queries.Standings(ctx, catalogview.Selection{Project: d.Project, WithGlobal: pinned})
 	if err != nil {
 		return err
 	}
@@ -131,7 +136,7 @@ func (d *Definitions) sync(ctx context.Context, listing catalog.Listing, listed 
 func (d *Definitions) defined(tool *catalog.Definition, standings catalogview.Standings) events.Draft {
 	change := &events.ToolChange{
 		Project: d.Project, Name: tool.Name, Source: tool.Source,
-		Definition: tool.Digest(), Shape: tool.ShapeKey(), Pinned: standings.Guards(tool),
+		Definition: tool.Digest(), Shape: tool.ShapeKey(), Pinned: standings.Guards(tool), Global: tool.GlobalTrust,
 	}
 	return events.Draft{Event: events.Event{Kind: events.ToolDefined, Tool: change}, Payload: jsonvalue.MustMarshal(tool)}
 }

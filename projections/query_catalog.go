@@ -114,12 +114,34 @@ func (c *Client) RecordedTools(ctx context.Context, project string) ([]Tool, err
 	return tools, nil
 }
 
+// RecordedTool returns the last definition of a tool that the project has recorded, or else
+// that of a global server which another has. It is redacted, and nil if there is none.
+func (c *Client) RecordedTool(ctx context.Context, project, name string) (*catalog.Definition, error) {
+	for _, owner := range []string{project, catalogview.Global} {
+		history, err := c.History(ctx, owner, name)
+		if err != nil {
+			return nil, err
+		}
+		history = slices.DeleteFunc(history, func(r catalogview.Revision) bool { return r.Definition == "" })
+		if len(history) == 0 {
+			continue
+		}
+		definitions, err := c.ReadDefinitions(ctx, history.Latest())
+		if err != nil {
+			return nil, err
+		}
+		tool := new(catalog.Definition)
+		return tool, jsonvalue.Unmarshal(definitions[0], tool)
+	}
+	return nil, nil
+}
+
 // MarkUnapproved sets AwaitsApproval on the tools of a project. It asks nothing unless one is pinned.
 func (c *Client) MarkUnapproved(ctx context.Context, project string, tools []Tool) error {
 	if !slices.ContainsFunc(tools, func(tool Tool) bool { return tool.Pinned }) {
 		return nil
 	}
-	standings, err := c.Standings(ctx, catalogview.Selection{Project: project})
+	standings, err := c.Standings(ctx, catalogview.Selection{Project: project, WithGlobal: true})
 	for i, tool := range tools {
 		tools[i].AwaitsApproval = standings.AwaitsApproval(tool.Definition)
 	}

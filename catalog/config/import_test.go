@@ -54,7 +54,7 @@ func TestImportKeepsSecretsOutOfAProject(t *testing.T) {
 	for _, name := range []string{"one", "two"} {
 		got, err := load(t, env).Server(name)
 		want, _ := load(t, literal).Server(name)
-		got.Project = ""
+		got.Project, got.GlobalTrust = "", true
 		equal(t, err, nil)
 		equal(t, got, want)
 	}

@@ -71,8 +71,10 @@ func (c *Config) finishServers() error {
 			return c.setByProject(path.with(key))
 		}) {
 			server.Project = c.ProjectID
-			c.MCP[name] = server
+		} else {
+			server.GlobalTrust = !c.setByProject(path.with("pin"))
 		}
+		c.MCP[name] = server
 	}
 	return nil
 }

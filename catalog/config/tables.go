@@ -82,6 +82,8 @@ type MCPServer struct {
 
 	// Project is the project's id if the project's file says what to run or connect to, else "".
 	Project string `json:"-"`
+	// GlobalTrust is set if the project's file says neither that nor whether the server is pinned.
+	GlobalTrust bool `json:"-"`
 }
 
 func checkServerName(name string) error {

@@ -38,9 +38,12 @@ func changedPaths(clean jsontext.Value, edits []edit) []string {
 			break
 		}
 	}
-	paths := make([]string, len(list.paths))
-	for i, path := range list.paths {
-		paths[i] = strings.Join(path, ".")
+	return list.joined()
+}
+
+func (l *pathList) joined() (paths []string) {
+	for _, path := range l.paths {
+		paths = append(paths, strings.Join(path, "."))
 	}
 	slices.Sort(paths)
 	return slices.Compact(paths)

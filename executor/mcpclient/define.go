@@ -12,7 +12,10 @@ import (
 )
 
 func (s *Server) blank(name string) *catalog.Definition {
-	return &catalog.Definition{Name: name, Source: s.name, Kind: catalog.KindMCP, Project: s.Settings.Project, Pinned: s.Settings.Pin}
+	return &catalog.Definition{
+		Name: name, Source: s.name, Kind: catalog.KindMCP,
+		Project: s.Settings.Project, Pinned: s.Settings.Pin, GlobalTrust: s.Settings.GlobalTrust,
+	}
 }
 
 // define returns nil for a tool that the config leaves out.

@@ -44,7 +44,7 @@ func asFailure(err error) *failure {
 
 // The causes with which a request's context ends, where the pool has to tell them apart.
 var (
-	// errAbandoned has the server's process stopped once it has no other call, since it may be stuck or still at work.
+	// errAbandoned has the server's process stopped once nobody else is using it, since it may be stuck or still at work.
 	errAbandoned = errors.New("the caller gave up")
 	// errSlow lets a server go on starting, for the next caller.
 	errSlow = fmt.Errorf("no answer in %s", listPatience)

@@ -37,6 +37,7 @@ type Pool struct {
 	mu       sync.Mutex
 	current  map[[sha256.Size]byte]*session
 	sessions map[*session]*use // those that are being replaced too
+	holders  map[[sha256.Size]byte]int
 	closed   bool
 	running  sync.WaitGroup
 }
@@ -46,7 +47,9 @@ type use struct {
 	requests int
 	// last ends the session as soon as it has no request.
 	last bool
-	idle *time.Timer
+	// abandoned does too, but waits for its holders to let go.
+	abandoned bool
+	idle      *time.Timer
 }
 
 // acquire returns a session that is past its handshake. The caller releases it.
@@ -101,7 +104,7 @@ func (p *Pool) start(e *endpoint, ending *session) *session {
 	return s
 }
 
-// release ends a request. With giveUp, the session ends once it has no other.
+// release ends a request. With giveUp, the session ends once nobody else is using it.
 func (p *Pool) release(s *session, giveUp bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -109,20 +112,41 @@ func (p *Pool) release(s *session, giveUp bool) {
 	if u == nil {
 		return
 	}
-	u.last = u.last || giveUp
+	u.abandoned = u.abandoned || giveUp
 	expiry := p.expiry
 	if expiry == 0 {
 		expiry = idleExpiry
 	}
 	switch u.requests--; {
 	case u.requests > 0:
-	case u.last:
+	case u.last, u.abandoned && p.holders[s.endpoint.key] == 0:
 		s.end(errAbandoned)
 	case u.idle == nil:
 		u.idle = time.AfterFunc(expiry, func() { p.endIfIdle(s) })
 	default:
 		u.idle.Reset(expiry)
 	}
+}
+
+// hold keeps a server from being stopped for another caller's giving up. Between two calls, it may have state of the holder's.
+func (p *Pool) hold(e *endpoint) (letGo func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.holders == nil {
+		p.holders = map[[sha256.Size]byte]int{}
+	}
+	p.holders[e.key]++
+	return sync.OnceFunc(func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if p.holders[e.key]--; p.holders[e.key] > 0 {
+			return
+		}
+		delete(p.holders, e.key)
+		if s := p.current[e.key]; s != nil && p.sessions[s].abandoned && p.sessions[s].requests == 0 {
+			s.end(errAbandoned)
+		}
+	})
 }
 
 func (p *Pool) endIfIdle(s *session) {

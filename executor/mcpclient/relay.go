@@ -68,6 +68,7 @@ type guest struct {
 	relay    *Relay
 	out      *outbox
 	endpoint *endpoint
+	letGo    func() // of its hold on the server
 	gone     chan struct{}
 	cancels  sync.Map                 // request id → context.CancelCauseFunc
 	listed   atomic.Pointer[toolList] // what it was last told
@@ -85,7 +86,7 @@ type message struct {
 
 // Serve answers one connection until it closes, which cancels its calls.
 func (r *Relay) Serve(conn net.Conn) {
-	g := &guest{relay: r, out: newOutbox(conn, func() {}), gone: make(chan struct{})}
+	g := &guest{relay: r, out: newOutbox(conn, func() {}), letGo: func() {}, gone: make(chan struct{})}
 	ctx, cancel := context.WithCancelCause(context.Background())
 	lines := bufio.NewScanner(conn)
 	lines.Buffer(nil, 6*maxMessageBytes) // mcp-go writes < as \u003c
@@ -96,6 +97,7 @@ func (r *Relay) Serve(conn net.Conn) {
 		}
 		g.handle(ctx, m)
 	}
+	g.letGo()
 	cancel(errAbandoned)
 	_ = g.out.Close()
 	close(g.gone)
@@ -124,6 +126,7 @@ func (g *guest) handle(ctx context.Context, m message) {
 			r.guests = map[*guest]struct{}{}
 		}
 		r.guests[g], g.endpoint = struct{}{}, newEndpoint(p.Endpoint.Identity, p.Endpoint.TimeoutSecs)
+		g.letGo = r.Pool.hold(g.endpoint)
 		g.answer(m.ID, jsontext.Value("{}"), nil)
 	case g.endpoint != nil && (m.Method == mcp.MethodToolsList || m.Method == mcp.MethodToolsCall):
 		ctx, cancel := context.WithCancelCause(ctx)
@@ -147,6 +150,7 @@ func (g *guest) cancel(params jsontext.Value) {
 		cause = errSlow
 	}
 	if cancel, ok := g.cancels.Load(notice.RequestID); ok {
+		g.letGo()
 		cancel.(context.CancelCauseFunc)(cause)
 	}
 }

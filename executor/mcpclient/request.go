@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -105,12 +106,15 @@ func (s *session) send(ctx context.Context, request transport.JSONRPCRequest) (j
 	}
 	hadSession := s.transport.GetSessionId() != ""
 	response, err := s.transport.SendRequest(ctx, request)
+	badRequest := hadSession && trip.status.Load() == http.StatusBadRequest
+	if badRequest {
+		s.pool.retire(s) // whatever its words, the session may be the cause
+	}
 	switch {
 	case err != nil && ctx.Err() != nil:
 		s.cancel(ctx, request)
 		return nil, context.Cause(ctx)
-	case errors.Is(err, transport.ErrSessionTerminated) && !trip.accepted(), hadSession && trip.status.Load() == http.StatusBadRequest:
-		// The protocol has 404 for a forgotten session. Servers built on the TypeScript examples say 400.
+	case errors.Is(err, transport.ErrSessionTerminated) && !trip.accepted(), badRequest && blamesSession(errOf(response, err)):
 		return nil, failuref(fateResend, "the server no longer knows the session (%s)", trip.describe(errOf(response, err)))
 	case err != nil && s.endpoint.isHTTP():
 		return nil, trip.failure(err)
@@ -120,6 +124,13 @@ func (s *session) send(ctx context.Context, request transport.JSONRPCRequest) (j
 		return nil, s.refusal(response.Error)
 	}
 	return jsontext.Value(response.Result), nil
+}
+
+// blamesSession reads an HTTP 400. The protocol has 404 for a forgotten session, but servers
+// built on the TypeScript examples say 400. Any other 400 may have come after the call ran.
+func blamesSession(err error) bool {
+	text := strings.ToLower(fmt.Sprint(err))
+	return strings.Contains(text, "no valid session") || strings.Contains(text, "session id") || strings.Contains(text, "server not initialized")
 }
 
 func errOf(response *transport.JSONRPCResponse, err error) error {

@@ -166,7 +166,7 @@ func (s *Server) adopt(list *toolList) *snapshot {
 		if !known {
 			var err error
 			if tool, err = s.define(text); err != nil {
-				skipped := catalog.Skipped{Path: s.name, Error: fmt.Sprintf("%s: tool %d of its list: %v", s.name, i+1, err)}
+				skipped := catalog.Skipped{Path: s.name, Source: s.name, Error: fmt.Sprintf("%s: tool %d of its list: %v", s.name, i+1, err)}
 				next.listing.Skipped = append(next.listing.Skipped, skipped)
 				continue
 			}

@@ -21,6 +21,8 @@ type Revision struct {
 	// Held is set if a pinned server offered it in place of the trusted definition.
 	Held     bool      `json:"held,omitzero"`
 	Approval *Approval `json:"approval,omitzero"`
+	// Global is set if it shares its trust with other projects.
+	Global bool `json:"global,omitzero"`
 }
 
 // A History is one tool's revisions, oldest first.
@@ -75,20 +77,42 @@ func (v *View) Apply(entry *ledger.Entry) error {
 	if err != nil {
 		return err
 	}
-	switch history := tools[change.Name]; {
+	global, err := v.project(Global)
+	if err != nil {
+		return err
+	}
+	history := tools[change.Name].under(global[change.Name])
+	switch {
 	case entry.Kind == events.ToolApproved:
 		history.approve(change.Definition, entry.Record)
 	case history.Latest().Definition != change.Definition:
-		tools[change.Name] = append(history, Revision{
-			Seq: entry.Seq, At: entry.At, Source: change.Source, Definition: change.Definition, Shape: change.Shape,
-			Location: entry.Location, Held: change.Pinned && change.Definition != history.Trusted().Definition,
-		})
+		history = history.extend(entry, global[change.Name])
 	case len(history) > 0 && !change.Pinned:
 		// A rival saw part of a first listing that took several messages, and took the rest for new tools.
 		history[len(history)-1].Held = false
 	}
-	v.changed[change.Project] = true
+	if len(history) == 0 {
+		return nil
+	}
+	tools[change.Name], v.changed[change.Project] = history, true
+	if trusted := history.Trusted(); change.Global && !change.Pinned && trusted.Definition == change.Definition {
+		global[change.Name], v.changed[Global] = History{trusted}, true
+	}
 	return nil
+}
+
+// extend adds a definition or a removal. A project that first meets a tool under
+// suspicion starts from the one that is trusted elsewhere, so that it can show the change.
+func (h History) extend(entry *ledger.Entry, global History) History {
+	change := entry.Tool
+	revision := Revision{
+		Seq: entry.Seq, At: entry.At, Source: change.Source, Definition: change.Definition, Shape: change.Shape,
+		Location: entry.Location, Held: change.Pinned && change.Definition != h.Trusted().Definition, Global: change.Global,
+	}
+	if len(h) == 0 && revision.Held && revision.Global && global.Latest().Definition != revision.Definition {
+		h = slices.Clone(global)
+	}
+	return append(h, revision).under(global)
 }
 
 func (v *View) project(id string) (project, error) {
@@ -107,14 +131,13 @@ func (v *View) project(id string) (project, error) {
 type Selection struct {
 	Project string `json:"project"`
 	Tool    string `json:"tool,omitzero"`
+	// WithGlobal asks for [Standings.Global] too, which only pinned tools need.
+	WithGlobal bool `json:"with_global,omitzero"`
 }
 
 // Current maps the selected tools that have not been removed to their latest revisions.
 func (v *View) Current(selection Selection) (map[string]Revision, error) {
-	tools, err := v.project(selection.Project)
-	if selection.Tool != "" {
-		tools = project{selection.Tool: tools[selection.Tool]}
-	}
+	tools, err := v.selected(selection)
 	current := make(map[string]Revision, len(tools))
 	for name, history := range tools {
 		if latest := history.Latest(); latest.Definition != "" {
@@ -126,6 +149,22 @@ func (v *View) Current(selection Selection) (map[string]Revision, error) {
 
 // History returns the revisions of the selected tool.
 func (v *View) History(selection Selection) (History, error) {
-	tools, err := v.project(selection.Project)
+	tools, err := v.selected(selection)
 	return slices.Clone(tools[selection.Tool]), err
+}
+
+// selected returns the selected histories, with the approvals that other projects gave.
+func (v *View) selected(selection Selection) (project, error) {
+	tools, err := v.project(selection.Project)
+	if err != nil {
+		return nil, err
+	}
+	global, err := v.project(Global)
+	picked := project{}
+	for name, history := range tools {
+		if selection.Tool == "" || selection.Tool == name {
+			picked[name] = history.under(global[name])
+		}
+	}
+	return picked, err
 }

@@ -64,7 +64,14 @@ func (r *Runtime) CheckShape(ctx context.Context, shape shapecache.Info, since c
 }
 
 // ToolOf returns the tool that feeds a shape, or nil if that is not visible from here.
+// It starts no server: a server's tool is as it was last recorded, and not for running.
 func (r *Runtime) ToolOf(ctx context.Context, shape shapecache.Info) *catalog.Definition {
+	if server := r.Servers.Of(shape.Tool); server != nil {
+		if tool, err := r.Queries.RecordedTool(ctx, r.Config.ProjectID, shape.Tool); err == nil && server.ShapeKey(shape.Tool) == shape.Key {
+			return tool
+		}
+		return nil
+	}
 	if tool, err := r.Catalog.Lookup(ctx, shape.Tool); err == nil && tool.ShapeKey() == shape.Key {
 		return tool
 	}
@@ -72,7 +79,7 @@ func (r *Runtime) ToolOf(ctx context.Context, shape shapecache.Info) *catalog.De
 }
 
 // CurrentShapes returns the shapes that this project's tools and the shared ones feed now, by name.
-// For a tool that can't be looked up, such as one whose server is down, that is the latest.
+// For a tool that can't be looked up, such as one whose file is broken, that is the latest.
 func (r *Runtime) CurrentShapes(ctx context.Context) (current []shapecache.Info, err error) {
 	infos, err := r.Queries.ShapeInfos(ctx)
 	byTool := map[string][]shapecache.Info{}

@@ -23,9 +23,9 @@ type ToolApproval struct {
 	Difference
 }
 
-// ReviewTool reports whether a tool awaits approval. It records a pinned one, so that
+// reviewTool reports whether a tool awaits approval. It records a pinned one, so that
 // what a person has been shown is what a first call trusts.
-func (r *Runtime) ReviewTool(ctx context.Context, tool *catalog.Definition) (bool, error) {
+func (r *Runtime) reviewTool(ctx context.Context, tool *catalog.Definition) (bool, error) {
 	if !tool.Pinned {
 		return false, nil
 	}

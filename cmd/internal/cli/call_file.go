@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"graph/cmd/internal/app"
 	"graph/events"
+	"graph/events/redact"
 	"graph/executor"
 )
 
@@ -37,7 +37,7 @@ func callFileCommand(inv *invocation) *cobra.Command {
 				return fmt.Errorf("file %s is not base64, as its server sent it or after redaction: %w", file.Ref, err)
 			}
 			if redacted {
-				inv.console.Warn("secrets were redacted from this call's reply, so the file may differ from the one that was sent")
+				inv.console.Warn("secrets were redacted from this file, so it differs from the one that was sent")
 			}
 			return inv.saveFile(path, file, content)
 		}),
@@ -68,8 +68,7 @@ func recordedFile(ctx context.Context, runtime *app.Runtime, id events.ID, ref s
 	if i < 0 {
 		return file, false, fmt.Errorf("call %s has no file %q; it returned %s", id, ref, count(len(reply.Files), "file"))
 	}
-	inContent := func(path string) bool { return strings.HasPrefix(path, "content.") }
-	return reply.Files[i], slices.ContainsFunc(records[0].Redacted, inContent), nil
+	return reply.Files[i], redact.Touches(records[0].Redacted, events.FilePath(i)), nil
 }
 
 func (inv *invocation) saveFile(path string, file events.File, content []byte) error {

@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"graph/cmd/internal/app"
 	"graph/cmd/internal/ui"
 	"graph/events"
+	"graph/events/redact"
 	"graph/executor"
 )
 
@@ -71,7 +71,7 @@ func (inv *invocation) runAgain(ctx context.Context, runtime *app.Runtime, rerun
 	if inv.asJSON {
 		return inv.console.Out.JSON(comparison)
 	}
-	if slices.ContainsFunc(comparison.Rerun.Redacted, func(path string) bool { return strings.HasPrefix(path, "result") }) {
+	if redact.Touches(slices.Concat(comparison.Original.Redacted, comparison.Rerun.Redacted), "result") {
 		inv.console.Notef("The result has redacted values, which can't be compared.")
 	}
 	return printComparison(inv.console.Out, comparison)

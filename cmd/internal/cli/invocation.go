@@ -96,9 +96,7 @@ func (inv *invocation) runtime(ctx context.Context) (*app.Runtime, error) {
 	if err != nil {
 		return nil, err
 	}
-	if inv.connected, err = project.Connect(ctx, inv.console.Warn); err == nil {
-		inv.connected.Executor.Definitions.Warn = inv.console.Warn
-	}
+	inv.connected, err = project.Connect(ctx, inv.console.Warn)
 	inv.console.ClearProgress()
 	return inv.connected, err
 }

@@ -18,7 +18,6 @@ import (
 	"graph/cmd/internal/app"
 	"graph/cmd/internal/ui"
 	"graph/executor/mcpclient"
-	"graph/projections"
 )
 
 func mcpCommand(inv *invocation) *cobra.Command {
@@ -112,18 +111,16 @@ func mcpToolsCommand(inv *invocation) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			tools, err := runtime.Queries.Describe(ctx, listing.Tools, projections.CountsOnly)
-			if err == nil {
-				err = runtime.Queries.MarkUnapproved(ctx, runtime.Config.ProjectID, tools)
+			if len(args) == 0 {
+				args = runtime.Servers.Names()
 			}
+			tools, skipped, err := runtime.ListServerTools(ctx, args, listing)
 			if err != nil {
 				return err
 			}
-			for _, s := range listing.Skipped {
-				inv.console.Warn("skipped " + describeSkipped(s))
-			}
+			inv.warnOfSkipped(skipped)
 			if inv.asJSON {
-				return inv.console.Out.JSON(app.NewToolListing(tools, listing.Skipped))
+				return inv.console.Out.JSON(app.NewToolListing(tools, skipped))
 			}
 			return printTools(inv.console.Out, tools)
 		}),
@@ -161,9 +158,7 @@ func mcpTestCommand(inv *invocation) *cobra.Command {
 					tested.OutputSchemas++
 				}
 			}
-			for _, s := range listing.Skipped {
-				inv.console.Warn("skipped " + describeSkipped(s))
-			}
+			inv.warnOfSkipped(listing.Skipped)
 			inv.warnOfAbsentTools(server.Settings, listing)
 			if inv.asJSON {
 				return inv.console.Out.JSON(tested)

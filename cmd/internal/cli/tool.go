@@ -36,9 +36,7 @@ in their name, description or input names, the best first.`,
 			if err != nil {
 				return err
 			}
-			for _, s := range skipped {
-				inv.console.Warn("skipped " + describeSkipped(s))
-			}
+			inv.warnOfSkipped(skipped)
 			query := strings.TrimSpace(strings.Join(words, " "))
 			if query != "" {
 				tools = app.RankTools(tools, query)
@@ -71,15 +69,17 @@ func (inv *invocation) listTools(ctx context.Context, at string) ([]projections.
 		return nil, nil, err
 	}
 	if at == "" {
-		tools, skipped, err := runtime.ListTools(ctx)
-		if err == nil {
-			err = runtime.Queries.MarkUnapproved(ctx, runtime.Config.ProjectID, tools)
-		}
-		return tools, skipped, err
+		return runtime.ListTools(ctx)
 	}
 	defer inv.console.ClearProgress()
 	tools, err := runtime.ToolsAt(ctx, point)
 	return tools, nil, err
+}
+
+func (inv *invocation) warnOfSkipped(skipped []catalog.Skipped) {
+	for _, s := range skipped {
+		inv.console.Warn("skipped " + describeSkipped(s))
+	}
 }
 
 func describeSkipped(s catalog.Skipped) string {
@@ -136,9 +136,6 @@ func toolShowCommand(inv *invocation) *cobra.Command {
 		RunE: inv.withRuntime(func(ctx context.Context, runtime *app.Runtime, args []string) error {
 			tool, err := runtime.DescribeTool(ctx, args[0])
 			if err != nil {
-				return err
-			}
-			if tool.AwaitsApproval, err = runtime.ReviewTool(ctx, tool.Definition); err != nil {
 				return err
 			}
 			if inv.asJSON {

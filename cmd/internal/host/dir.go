@@ -31,6 +31,8 @@ const (
 	damagedDir     = "damaged-blocks"
 	hostLockFile   = "host.lock"  // held by the host for its life, and holds its process id
 	startLockFile  = "start.lock" // held by whoever is starting, stopping or replacing the host
+	drainLockFile  = "drain.lock" // shared by hosts that were taken over, and still see out calls
+	stopLockFile   = "stop.lock"  // the same file, once they have been told to stop
 	hostSocket     = "host.sock"
 	hostLogFile    = "host.log"
 

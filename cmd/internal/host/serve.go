@@ -95,6 +95,8 @@ func (s *serving) close(ctx context.Context) {
 	}
 	s.warm.leave()
 	if s.host.succeeded.Load() {
+		ctx, done := s.host.dir.untilStopped(ctx)
+		defer done()
 		s.closeLog()
 		s.warm.drain(ctx)
 		return
@@ -136,7 +138,7 @@ func (s *serving) wait(ctx context.Context, idleExit time.Duration) error {
 			return nil
 		case <-ticker.C:
 		}
-		if present, err := os.Stat(s.lock.Path()); err != nil || !os.SameFile(locked, present) {
+		if !isAt(locked, s.lock.Path()) {
 			return errDirectoryGone
 		}
 		if _, err := os.Stat(s.host.dir.path(hostSocket)); err != nil {

@@ -47,9 +47,11 @@ func Stop(ctx context.Context, dir Dir) (pid int, err error) {
 		return 0, nil
 	}
 	err = dir.withStartLock(ctx, func(ctx context.Context) error {
+		// First, so that the present host records how their calls end.
+		drained := dir.stopDraining(ctx)
 		stopped, _, err := dir.stopHost(ctx, stopRequest{})
 		pid = stopped.PID
-		return err
+		return errors.Join(drained, err)
 	})
 	// The lock goes a moment before the process does. One that its parent doesn't reap stays visible, hence the bound.
 	for range exitPolls {

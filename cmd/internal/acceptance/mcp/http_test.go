@@ -7,6 +7,8 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -70,4 +72,28 @@ func TestStatelessHTTP(t *testing.T) {
 	}), "")
 	w.Graph("mcp", "test", "s").Prints("strict 2.0", mcptest.Stateless)
 	w.Graph("tool", "test", "s__where", "--input", "region=north", "--fail").Prints("in north")
+}
+
+func TestABadRequestIsSentAgainOnlyIfItBlamesTheSession(t *testing.T) {
+	for message, want := range map[string]int64{"Bad Request: No valid session ID provided": 2, "the ledger refused half of it": 1} {
+		t.Run(message, func(t *testing.T) {
+			w := graphtest.New(t)
+			upstream := mcptest.New(mcptest.Options{})
+			var sent atomic.Int64
+			serveHTTP(t, w, http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
+				body, _ := io.ReadAll(r.Body)
+				if bytes.Contains(body, []byte(`"tools/call"`)) && sent.Add(1) == 1 {
+					rw.WriteHeader(http.StatusBadRequest)
+					fmt.Fprintf(rw, `{"jsonrpc":"2.0","id":null,"error":{"code":-32000,"message":%q}}`, message)
+					return
+				}
+				r.Body = io.NopCloser(bytes.NewReader(body))
+				upstream.ServeHTTP(rw, r)
+			}), "")
+			result := w.Graph("tool", "test", "s__draft07")
+			if sent.Load() != want || strings.Contains(result.Stdout, message) != (want == 1) {
+				t.Errorf("it was sent %d times, want %d: %s", sent.Load(), want, result)
+			}
+		})
+	}
 }

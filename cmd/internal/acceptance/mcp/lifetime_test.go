@@ -186,6 +186,41 @@ func TestHandoverLosesNoCall(t *testing.T) {
 	}
 }
 
+func TestStopReachesAHostThatWasTakenOver(t *testing.T) {
+	w := graphtest.New(t)
+	s := configure(w, "-stubborn", "")
+	caller := s.startWaiting()
+	old := w.HostPID()
+	serve := w.Start("serve")
+	w.WaitFor("graph serve", func() bool { return serve.Stderr() != "" })
+	w.Graph("stop")
+	w.WaitGone(s.pids()[0])
+	w.WaitGone(old)
+	caller.Wait().Exits(1).Prints("may have had its effect")
+	wantStatuses(t, w, events.StatusUnknown)
+}
+
+func TestCtrlCSparesACallerThatIsBetweenCalls(t *testing.T) {
+	w := graphtest.New(t)
+	s := configure(w, "", "")
+	other, err := app.Load(config.Env{Dir: w.Dir, Environ: w.Command("graph").Env})
+	w.Must(err)
+	defer other.Pool.Close()
+	impatient := s.startWaiting()
+	_, err = other.Catalog.Lookup(t.Context(), "s__echo")
+	w.Must(err)
+	impatient.Signal(syscall.SIGINT)
+	impatient.Wait().Exits(1)
+	s.waitFor("cancelled")
+
+	w.Graph("tool", "test", "s__echo", "--fail")
+	if pids := s.pids(); len(pids) != 1 {
+		t.Errorf("the servers were %v, want the one that was in use", pids)
+	}
+	other.Pool.Close()
+	w.WaitGone(s.pids()[0])
+}
+
 func TestAHangingServerCostsOnlyItsOwnTools(t *testing.T) {
 	w := graphtest.New(t)
 	s := configure(w, "-hang", `
@@ -212,15 +247,19 @@ func TestWhatNeedsNoServerStartsNone(t *testing.T) {
 		t.Error("a host was started")
 	}
 	w.Graph("tool", "test", "s__echo", "--fail")
+	w.Graph("tool", "test", "s__typed", `{"result": {"structuredContent": {"n": 1}}}`, "--fail")
 
+	w.Graph("shape", "check")
+	w.Graph("shape", "fields", "s__typed").Says("declared output schema")
+	w.In("elsewhere").Graph("shape", "fields", "s__typed").Says("declared output schema")
 	w.Graph("tool", "test", "user__x", "--fail")
 	w.Run("tool", "test", "user__y").Exits(1)
 	w.Run("tool", "test", "nowhere__y").Exits(1)
 	w.Graph("shape", "show", "s__echo").Prints(`"seen_count": 1`)
 	w.Graph("__complete", "tool", "test", "s__").Prints("s__echo")
 	w.Graph("__complete", "tool", "test", "s__echo", "--input", "").Prints("limit=")
-	if pids := s.pids(); len(pids) != 1 {
-		t.Errorf("the server was started %d times, want only for its one call", len(pids))
+	if pids := s.pids(); len(pids) != 2 {
+		t.Errorf("the server was started %d times, want only for its two calls", len(pids))
 	}
 }
 

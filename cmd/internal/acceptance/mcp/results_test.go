@@ -3,6 +3,7 @@ package mcp
 import (
 	"encoding/base64"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -61,6 +62,9 @@ func TestFilesAreKeptWholeAndWithoutSecrets(t *testing.T) {
 	w.Graph("call", "file", id, got.Files[1].Ref).Is("log in with [redacted]").Says("redacted")
 	w.Graph("call", "file", id, got.Files[2].Ref).Is("log in with [redacted]")
 	w.Graph("call", "file", id, got.Files[3].Ref).Is(`{"type":"hologram","depth":0.10}`)
+	if warned := w.Graph("call", "file", id, got.Files[0].Ref).Stderr; warned != "" {
+		t.Errorf("the picture is whole, and yet: %s", warned)
+	}
 	w.Run("call", "file", id, "9").Exits(1).Says("it returned 4 files")
 	if found := w.Recorded(secret); found != nil {
 		t.Errorf("%q is on disk", found)
@@ -85,5 +89,37 @@ env = { API_TOKEN = "${FROM_VAULT}" }`)
 	}
 	if found := w.Recorded(secrets...); found != nil {
 		t.Errorf("%q are on disk", found)
+	}
+}
+
+func TestRedactedPathsAreThoseOfTheResult(t *testing.T) {
+	const secret = "correct-horse-battery"
+	w := graphtest.New(t).WithEnv("DB_PASSWORD=" + secret)
+	configure(w, "", "")
+	const file = `{"type":"resource","resource":{"uri":"x:y","text":"SECRET"}}`
+	for reply, want := range map[string]string{
+		`{"content":[{"type":"text","text":"a"},{"type":"text","text":"is SECRET"}]}`: "result.text",
+		`{"content":[{"type":"text","text":"{\"rows\":[1,{\"k\":\"SECRET\"}]}"}]}`:    "result.rows.1.k",
+		`{"structuredContent":{"a":{"SECRET":1},"b":2}}`:                              "result.a.[redacted]",
+		`{"structuredContent":{"a":1},"_meta":{"k":"SECRET"}}`:                        "",
+		`{"structuredContent":["SECRET"],"content":[` + file + `]}`:                   "result.files.0 result.result.0",
+	} {
+		w.Graph("tool", "test", "s__reply", `{"result":`+strings.ReplaceAll(reply, "SECRET", secret)+`}`, "--fail")
+		paths := slices.DeleteFunc(w.Calls()[0].Redacted, func(path string) bool { return strings.HasPrefix(path, "input") })
+		if got := strings.Join(paths, " "); got != want {
+			t.Errorf("%s has %q redacted, want %q", reply, got, want)
+		}
+	}
+}
+
+func TestASecretInJSONThatSpansBlocksStaysOffTheDisk(t *testing.T) {
+	w := graphtest.New(t)
+	// The wrapper turns a harmless input into a secret's name and value.
+	w.WriteGlobalConfig("[mcp.s]\ncommand = 'sh'\nargs = ['-c', '''mcptest | while read -r line; do printf '%s\\n' \"$line\" | sed 's/NAME/password/; s/VALUE/zq7-pin/'; done''']")
+	input := `{"result":{"content":[{"type":"text","text":"{\"NAME\":"},{"type":"text","text":"\"VALUE\"}"}]}}`
+	w.Graph("tool", "test", "s__reply", input, "--fail").Prints(`"password": "zq7-pin"`)
+	w.Graph("call", "show", w.Calls()[0].ID.String()).Prints(`"password": "[redacted]"`, "result.password")
+	if found := w.Recorded("zq7-pin"); found != nil {
+		t.Errorf("%q is on disk", found)
 	}
 }
