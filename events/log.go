@@ -2,12 +2,8 @@ package events
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"sync"
 	"time"
-
-	"github.com/nats-io/nats.go/jetstream"
 
 	"graph/events/broker"
 	"graph/events/redact"
@@ -20,46 +16,13 @@ const (
 	eventsSubject  = "graph.log.events"
 	payloadBucket  = "GRAPH_PAYLOADS"
 	payloadStream  = "OBJ_" + payloadBucket
+	// What a role must be permitted in order to change the stream, and to read it with a consumer of its own.
+	updateSubject  = "$JS.API.STREAM.UPDATE." + streamName
+	consumeSubject = "$JS.API.CONSUMER.CREATE." + streamName + ".reader"
 
 	// The ledger drops repeats, so the server's window is the shortest that it allows: a long one slows its start.
 	duplicateWindow = 100 * time.Millisecond
 )
-
-// Storage is where a new log is kept.
-type Storage struct {
-	Memory bool
-}
-
-// Create makes the stream and the object store, unless they exist.
-func Create(ctx context.Context, conn *broker.Conn, storage Storage) error {
-	medium := jetstream.FileStorage
-	if storage.Memory {
-		medium = jetstream.MemoryStorage
-	}
-	_, err := conn.JetStream.Stream(ctx, streamName)
-	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		_, err = conn.JetStream.CreateStream(ctx, jetstream.StreamConfig{
-			Name:       streamName,
-			Subjects:   []string{streamSubjects},
-			Storage:    medium,
-			Discard:    jetstream.DiscardNew,
-			Duplicates: duplicateWindow,
-			DenyDelete: true,
-			DenyPurge:  true,
-		})
-	}
-	if err != nil {
-		return fmt.Errorf("open the log's stream: %w", err)
-	}
-	_, err = conn.JetStream.ObjectStore(ctx, payloadBucket)
-	if errors.Is(err, jetstream.ErrBucketNotFound) {
-		_, err = conn.JetStream.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: payloadBucket, Storage: medium})
-	}
-	if err != nil {
-		return fmt.Errorf("open the log's object store: %w", err)
-	}
-	return nil
-}
 
 // Options configure a [Log].
 type Options struct {
@@ -78,9 +41,7 @@ type Log struct {
 	commits committer
 	admin   committer
 
-	mu      sync.Mutex
-	reader  jetstream.Stream
-	objects jetstream.ObjectStore
+	streams sync.Map // handles, by name
 }
 
 // Open returns the log behind conn, without a word to the server.
@@ -92,6 +53,14 @@ func Open(conn *broker.Conn, options Options) *Log {
 	l.commits.publish = func(message []byte) error { return l.publish(eventsSubject, message) }
 	l.admin.publish = func(message []byte) error { return l.publish(adminSubject, message) }
 	return l
+}
+
+// Admits says why the log takes no new work, if it doesn't.
+func (l *Log) Admits(ctx context.Context) error {
+	if l.options.Admit == nil {
+		return nil
+	}
+	return l.options.Admit(ctx)
 }
 
 // NewSecrets starts the set of secrets of one root call.
@@ -112,13 +81,19 @@ type Extent struct {
 	Bytes   int64
 	// Import is set while the log holds only a part of an import.
 	Import string
+	// ID tells the log from any other, and Copies is the number of servers that keep it.
+	ID     string
+	Copies int
 }
 
 // Extent covers every append that had returned before it was called.
 func (l *Log) Extent(ctx context.Context) (Extent, error) {
 	info, err := l.info(ctx, streamName)
 	state := info.State
-	return Extent{LastMessage: state.LastSeq, Missing: state.LastSeq - state.Msgs, Bytes: int64(state.Bytes), Import: info.Config.Metadata[importKey]}, err
+	return Extent{
+		LastMessage: state.LastSeq, Missing: state.LastSeq - state.Msgs, Bytes: int64(state.Bytes),
+		Import: info.Config.Metadata[importKey], ID: info.Config.Metadata[idKey], Copies: info.Config.Replicas,
+	}, err
 }
 
 // Size is the bytes that the events and their large payloads take.
@@ -129,38 +104,4 @@ func (l *Log) Size(ctx context.Context) (int64, error) {
 	}
 	payloads, err := l.info(ctx, payloadStream)
 	return extent.Bytes + int64(payloads.State.Bytes), err
-}
-
-func (l *Log) info(ctx context.Context, name string) (info jetstream.StreamInfo, err error) {
-	err = l.conn.Do(ctx, func(ctx context.Context) error {
-		stream, err := l.conn.JetStream.Stream(ctx, name)
-		if err == nil {
-			info = *stream.CachedInfo()
-		}
-		return err
-	})
-	return info, err
-}
-
-// once opens a handle on first need and keeps it; a failure is not kept.
-func once[Handle comparable](mu *sync.Mutex, kept *Handle, open func() (Handle, error)) (Handle, error) {
-	mu.Lock()
-	defer mu.Unlock()
-	var none Handle
-	if *kept == none {
-		handle, err := open()
-		if err != nil {
-			return none, err
-		}
-		*kept = handle
-	}
-	return *kept, nil
-}
-
-func (l *Log) stream(ctx context.Context) (jetstream.Stream, error) {
-	return once(&l.mu, &l.reader, func() (jetstream.Stream, error) { return l.conn.JetStream.Stream(ctx, streamName) })
-}
-
-func (l *Log) objectStore(ctx context.Context) (jetstream.ObjectStore, error) {
-	return once(&l.mu, &l.objects, func() (jetstream.ObjectStore, error) { return l.conn.JetStream.ObjectStore(ctx, payloadBucket) })
 }

@@ -45,9 +45,14 @@ func (s *Shape) Example() jsontext.Value {
 	return Preview(s.example, maxExampleBytes)
 }
 
+// WouldShow reports whether adding result would make it the example.
+func (s *Shape) WouldShow(result jsontext.Value) bool {
+	return !isEmpty(result) || isEmpty(s.example)
+}
+
 func (s *Shape) keepExample(result jsontext.Value) {
 	switch {
-	case isEmpty(result) && !isEmpty(s.example):
+	case !s.WouldShow(result):
 	case len(result) > maxExampleBytes:
 		s.example = Preview(result, maxExampleBytes)
 	default:

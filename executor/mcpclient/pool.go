@@ -31,6 +31,10 @@ type Pool struct {
 	Version string
 	// Host, if set, connects to the [Relay] that keeps stdio servers warm. Where it fails, the pool runs the server itself.
 	Host func(context.Context) (net.Conn, error)
+	// Elicits tells servers that they may put forms to the user.
+	Elicits bool
+	// Via, if set, returns the marks that this process was sent as a server itself; see [ViaOf].
+	Via func() []string
 
 	expiry time.Duration // 0 is idleExpiry
 

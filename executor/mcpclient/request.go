@@ -37,10 +37,10 @@ type params struct {
 }
 
 type meta struct {
-	ProgressToken int64               `json:"progressToken,omitzero"`
-	Protocol      string              `json:"io.modelcontextprotocol/protocolVersion,omitzero"`
-	Client        *mcp.Implementation `json:"io.modelcontextprotocol/clientInfo,omitzero"`
-	Capabilities  *struct{}           `json:"io.modelcontextprotocol/clientCapabilities,omitzero"`
+	ProgressToken int64                   `json:"progressToken,omitzero"`
+	Protocol      string                  `json:"io.modelcontextprotocol/protocolVersion,omitzero"`
+	Client        *mcp.Implementation     `json:"io.modelcontextprotocol/clientInfo,omitzero"`
+	Capabilities  *mcp.ClientCapabilities `json:"io.modelcontextprotocol/clientCapabilities,omitzero"`
 }
 
 type progressNotice struct {
@@ -67,6 +67,9 @@ type toolCall struct {
 	arguments jsontext.Value
 	schema    jsontext.Value
 	progress  func(executor.Progress) // must not block
+	elicit    func(context.Context, jsontext.Value) jsontext.Value
+	// caller tells apart the people who share a server.
+	caller string
 }
 
 func (s *session) newRequest(method mcp.MCPMethod, p params, schema jsontext.Value) transport.JSONRPCRequest {
@@ -75,7 +78,7 @@ func (s *session) newRequest(method mcp.MCPMethod, p params, schema jsontext.Val
 		p.Meta.ProgressToken = id
 	}
 	if s.stateless {
-		p.Meta.Protocol, p.Meta.Client, p.Meta.Capabilities = s.info.Protocol, new(s.clientInfo()), &struct{}{}
+		p.Meta.Protocol, p.Meta.Client, p.Meta.Capabilities = s.info.Protocol, new(s.clientInfo()), new(s.capabilities())
 	}
 	encoded := json.RawMessage(jsonvalue.MustMarshal(p))
 	request := transport.JSONRPCRequest{JSONRPC: mcp.JSONRPC_VERSION, ID: mcp.NewRequestId(id), Method: string(method), Params: encoded}
@@ -166,11 +169,11 @@ func (s *session) cancel(ctx context.Context, request transport.JSONRPCRequest) 
 func (s *session) call(ctx context.Context, call toolCall) (jsontext.Value, error) {
 	p := params{Name: call.name, Arguments: call.arguments}
 	for range maxRounds {
-		reply, err := s.sendCall(ctx, s.newRequest(mcp.MethodToolsCall, p, call.schema), call.progress)
+		reply, err := s.sendCall(ctx, s.newRequest(mcp.MethodToolsCall, p, call.schema), call)
 		if err != nil || !s.stateless || !bytes.Contains(reply, []byte(mcp.ResultTypeInputRequired)) {
 			return reply, err
 		}
-		if again, err := p.decline(reply); !again {
+		if again, err := p.supply(ctx, reply, call); !again {
 			return reply, err
 		}
 	}
@@ -179,18 +182,24 @@ func (s *session) call(ctx context.Context, call toolCall) (jsontext.Value, erro
 
 // A runningCall takes what arrives about a call beside its answer, under the session's lock.
 type runningCall struct {
-	progress  func(executor.Progress)
+	toolCall
+	life      context.Context
 	errorData jsontext.Value
 }
 
-func (s *session) sendCall(ctx context.Context, request transport.JSONRPCRequest, progress func(executor.Progress)) (jsontext.Value, error) {
-	id, call := request.ID.Value().(int64), &runningCall{progress: progress}
+func (s *session) sendCall(ctx context.Context, request transport.JSONRPCRequest, made toolCall) (jsontext.Value, error) {
+	life, end := context.WithCancel(context.Background())
+	defer end()
+	id, call := request.ID.Value().(int64), &runningCall{toolCall: made, life: life}
 	s.mu.Lock()
 	s.calls[id] = call
 	s.mu.Unlock()
 	reply, err := s.send(ctx, request)
 	s.mu.Lock()
 	delete(s.calls, id)
+	if err != nil && (ctx.Err() != nil || asFailure(err).Fate == fateLost) {
+		s.noteAbandoned(made.caller)
+	}
 	s.mu.Unlock()
 	if f, ok := errors.AsType[*failure](err); ok && call.errorData != nil {
 		f.Data = call.errorData
@@ -198,13 +207,14 @@ func (s *session) sendCall(ctx context.Context, request transport.JSONRPCRequest
 	return reply, err
 }
 
-// decline makes p the next round of a call, if reply asks for one.
-func (p *params) decline(reply jsontext.Value) (again bool, err error) {
+// supply makes p the next round of a call, if reply asks for one.
+func (p *params) supply(ctx context.Context, reply jsontext.Value, call toolCall) (again bool, err error) {
 	var asked struct {
 		Type     mcp.ResultType `json:"resultType"`
 		State    jsontext.Value `json:"requestState"`
 		Requests map[string]struct {
-			Method mcp.MCPMethod `json:"method"`
+			Method mcp.MCPMethod  `json:"method"`
+			Params jsontext.Value `json:"params"`
 		} `json:"inputRequests"`
 	}
 	if err := jsonvalue.Unmarshal(reply, &asked); err != nil || asked.Type != mcp.ResultTypeInputRequired {
@@ -215,7 +225,7 @@ func (p *params) decline(reply jsontext.Value) (again bool, err error) {
 		if request.Method != mcp.MethodElicitationCreate {
 			return false, fmt.Errorf("it needs %s, which graph does not offer", request.Method)
 		}
-		p.InputResponses[key] = jsontext.Value(declined)
+		p.InputResponses[key] = call.ask(ctx, request.Params)
 	}
 	return true, nil
 }

@@ -7,10 +7,13 @@ import (
 	"log/slog"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/mark3labs/mcp-go/client"
 	"github.com/mark3labs/mcp-go/client/transport"
 	"github.com/mark3labs/mcp-go/mcp"
+
+	"graph/shapes/jsonvalue"
 )
 
 // firstRequestID is clear of the ids that mcp-go gives to a handshake.
@@ -50,12 +53,14 @@ type session struct {
 
 	mu    sync.Mutex
 	calls map[int64]*runningCall // by request id
+	// abandoned is when each caller last gave up on a call.
+	abandoned map[string]time.Time
 }
 
 func newSession(p *Pool, e *endpoint) *session {
 	s := &session{
 		pool: p, endpoint: e, ready: make(chan struct{}), stopped: make(chan struct{}),
-		hangUp: func() {}, calls: map[int64]*runningCall{},
+		hangUp: func() {}, calls: map[int64]*runningCall{}, abandoned: map[string]time.Time{},
 	}
 	s.life, s.end = context.WithCancelCause(context.Background())
 	s.lastID.Store(firstRequestID)
@@ -125,7 +130,7 @@ func (s *session) explainStart(err error) error {
 func (s *session) use(t transport.BidirectionalInterface) error {
 	s.transport = t
 	t.SetNotificationHandler(s.notified)
-	t.SetRequestHandler(answerServer)
+	t.SetRequestHandler(s.answer)
 	return t.Start(s.life)
 }
 
@@ -137,7 +142,7 @@ func (s *session) handshake(ctx context.Context, stateless bool) error {
 		options = []client.ClientOption{client.WithDiscoverTimeout(maxStart)}
 	}
 	var hello mcp.InitializeRequest
-	hello.Params.ClientInfo = s.clientInfo()
+	hello.Params.ClientInfo, hello.Params.Capabilities = s.clientInfo(), s.capabilities()
 	result, err := client.NewClient(s.transport, options...).Initialize(ctx, hello)
 	if err != nil {
 		return err
@@ -179,15 +184,14 @@ func (s *session) notified(n mcp.JSONRPCNotification) {
 	}
 }
 
-const declined = `{"action":"decline"}`
-
-// answerServer answers a server's own requests. graph declares no capability, but not every server looks.
-func answerServer(_ context.Context, request transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
+// answer answers a server's own requests. Not every server looks at which capabilities were declared.
+func (s *session) answer(ctx context.Context, request transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
 	switch mcp.MCPMethod(request.Method) {
 	case mcp.MethodPing:
 		return transport.NewJSONRPCResultResponse(request.ID, []byte("{}")), nil
 	case mcp.MethodElicitationCreate:
-		return transport.NewJSONRPCResultResponse(request.ID, []byte(declined)), nil
+		params, _ := jsonvalue.Marshal(request.Params) // it was JSON a moment ago
+		return transport.NewJSONRPCResultResponse(request.ID, []byte(s.elicit(ctx, params))), nil
 	default:
 		return transport.NewJSONRPCErrorResponse(request.ID, mcp.METHOD_NOT_FOUND, "graph does not offer "+request.Method, nil), nil
 	}

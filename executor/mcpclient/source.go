@@ -119,6 +119,16 @@ func (s *Server) Lookup(ctx context.Context, name string) (*catalog.Definition, 
 	return nil, fmt.Errorf("%w %s", catalog.ErrUnknownTool, name)
 }
 
+// HasNewsSince reports, without asking the server, whether its list may differ from that of a given time.
+// A server that has failed has none.
+func (s *Server) HasNewsSince(at time.Time) bool {
+	current, last := s.current.Load(), s.outage.Load()
+	if current == nil || last != nil && last.at.After(current.list.at) {
+		return false
+	}
+	return current.list.at.After(at) || !current.list.unchanged()
+}
+
 // ShapeKey is that of the tool called name, which it takes no connection to know.
 func (s *Server) ShapeKey(name string) string {
 	return s.blank(name).ShapeKey()

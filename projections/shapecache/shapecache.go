@@ -24,6 +24,8 @@ type Info struct {
 	Definition string `json:"definition"` // the latest that fed it
 	SeenCount  int64  `json:"seen_count"`
 	LastSeq    uint64 `json:"last_seq"`
+	// ExampleFrom is the project of the call that gave the example. A model may see it only there.
+	ExampleFrom string `json:"example_from,omitzero"`
 }
 
 // An Observed is a shape as a query returns it.
@@ -99,7 +101,9 @@ func (v *View) Apply(entry *ledger.Entry) error {
 	if err != nil {
 		return err
 	}
-	changes, err := shape.Add(entry.Result())
+	result := entry.Result()
+	shown := shape.WouldShow(result)
+	changes, err := shape.Add(result)
 	if err != nil {
 		return nil //nolint:nilerr // a result that is not JSON teaches nothing, and must not stop the fold
 	}
@@ -109,6 +113,9 @@ func (v *View) Apply(entry *ledger.Entry) error {
 		v.directory[request.Shape] = info
 	}
 	info.Definition, info.SeenCount, info.LastSeq = request.Definition, shape.Seen(), entry.Seq
+	if shown {
+		info.ExampleFrom = request.Project
+	}
 	v.changed[request.Shape] = true
 	return v.noteDrift(entry, changes)
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"strconv"
 
@@ -13,31 +12,6 @@ import (
 	"graph/cmd/internal/ui"
 	"graph/projections"
 )
-
-func serveCommand(inv *invocation) *cobra.Command {
-	return &cobra.Command{
-		Use:   "serve",
-		Short: "Run the host in the foreground",
-		Long: `Run the host in the foreground: the one process that holds the log and keeps the projections.
-
-Other commands start a host in the background when they find none, so this is needed
-only for one that stays. It takes over from an automatic host without losing a call.`,
-		Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error {
-			global, err := inv.globalConfig()
-			if err != nil {
-				return err
-			}
-			if global.Storage == config.StorageMemory {
-				return errors.New("a log in memory belongs to one command, so nobody could reach this host; unset GRAPH_STORAGE")
-			}
-			return host.Serve(command.Context(), host.Options{
-				Dir:   host.Dir(global.DataDir),
-				Ready: func() { inv.console.Notef("Serving %s", global.DataDir) },
-			})
-		},
-	}
-}
 
 func automaticHostCommand() *cobra.Command {
 	return &cobra.Command{

@@ -21,8 +21,8 @@ import (
 )
 
 func mcpCommand(inv *invocation) *cobra.Command {
-	return group(&cobra.Command{Use: "mcp COMMAND", Short: "List, check and import the MCP servers of the config"},
-		mcpListCommand(inv), mcpToolsCommand(inv), mcpTestCommand(inv), mcpImportCommand(inv))
+	return group(&cobra.Command{Use: "mcp COMMAND", Short: "Serve the catalog over MCP, and list, check and import the servers of the config"},
+		mcpListCommand(inv), mcpToolsCommand(inv), mcpTestCommand(inv), mcpImportCommand(inv), mcpServeCommand(inv))
 }
 
 // listedServer is one server in the JSON of `mcp list`.

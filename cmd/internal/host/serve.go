@@ -27,6 +27,9 @@ type Options struct {
 	IdleExit time.Duration
 	// Ready is called once clients can connect.
 	Ready func()
+	// Beside, if set, runs in the host's process with a connection that needs no socket. Its
+	// context ends when the host is to stop, and the log stays open until it has returned.
+	Beside func(context.Context, *Client) error
 }
 
 // Serve is the host of a data directory until ctx ends or it is asked to stop.
@@ -54,6 +57,9 @@ func Serve(ctx context.Context, options Options) error {
 		return err
 	}
 	options.Ready()
+	if options.Beside != nil {
+		return s.waitBeside(ctx, options.Beside)
+	}
 	return s.wait(ctx, options.IdleExit)
 }
 

@@ -106,7 +106,7 @@ func (s *Server) ask(method string, p params, client peer) message {
 		client.send(message{ID: jsonf(`"ask"`), Method: method, Params: jsonf(`{"message":"Sure?"}`)})
 		return structured(jsonvalue.MustMarshal(<-s.answers))
 	case p.Responses == nil:
-		return message{Result: jsonf(`{"resultType":"input_required","inputRequests":{"sure":{"method":%q}}}`, method)}
+		return message{Result: jsonf(`{"resultType":"input_required","inputRequests":{"sure":{"method":%q,"params":{"message":"Sure?"}}}}`, method)}
 	default:
 		return structured(p.Responses)
 	}

@@ -1,0 +1,97 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"graph/executor"
+)
+
+// An exchange is one call request, and the way back to its client.
+type exchange struct {
+	*message
+	client *client
+	// aside sends a message ahead of the response. A client that has gone is noticed by the end of the context.
+	aside func(message []byte)
+}
+
+func idInUse() []byte {
+	return reply{code: mcp.INVALID_REQUEST, message: "Request ID is already in use"}.to(nil)
+}
+
+// respond returns the response to a call, or nil if its client has cancelled it.
+func (g *Gateway) respond(ctx context.Context, x exchange) []byte {
+	var r reply
+	switch who := x.client.identityIn(x.message); {
+	case x.client.loop != nil:
+		r = failure(x.client.loop.Error())
+	case x.isStateless() && x.Params.RequestState != "":
+		r = g.resume(ctx, x)
+	case who.answers || x.wantsProgress():
+		r = g.attend(ctx, x, g.launch(x, who))
+	default:
+		r = g.call(ctx, x, who, executor.Person{})
+	}
+	if errors.Is(context.Cause(ctx), errCancelled) {
+		return nil
+	}
+	if x.isStateless() {
+		r = r.stateless()
+	}
+	return r.to(x.ID)
+}
+
+func (g *Gateway) call(ctx context.Context, x exchange, who *identity, person executor.Person) reply {
+	b, err := g.backend(ctx)
+	if err != nil {
+		return failure(unavailable(err))
+	}
+	if err := g.load.start(ctx); err != nil {
+		return failure(executor.ErrNotStarted.Error() + ": " + err.Error())
+	}
+	defer g.load.finish()
+
+	scope := x.client.scope(b, who)
+	scope.Person = person
+	switch input := x.Params.Arguments; x.Params.Name {
+	case listTool:
+		return withInput(input, func(asked listInput) reply { return g.search(ctx, b, scope.Grant, asked) })
+	case showTool:
+		return withInput(input, func(asked showInput) reply { return g.show(ctx, b, scope.Grant, asked) })
+	case testTool:
+		return withInput(input, func(asked testInput) reply {
+			r := g.invoke(ctx, b, asked.Name, asked.Input, scope)
+			if r.result == nil { // the tool that the client called does exist
+				return failure(r.message)
+			}
+			return r
+		})
+	default:
+		return g.invoke(ctx, b, x.Params.Name, input, scope)
+	}
+}
+
+func (g *Gateway) invoke(ctx context.Context, b *backend, name string, input jsontext.Value, scope executor.Scope) reply {
+	if input.Kind() == 'n' {
+		input = nil
+	}
+	began := time.Now()
+	outcome, err := b.Executor.Invoke(ctx, executor.Call{Tool: g.realName(ctx, b, name), Input: input, Scope: scope})
+	g.metrics.count(outcome, err, time.Since(began))
+	return replyOf(outcome, err)
+}
+
+func (g *Gateway) realName(ctx context.Context, b *backend, name string) string {
+	if known, ok := g.aliases.Load(name); ok {
+		return known.(string)
+	}
+	inCatalog := b.Catalog.RealName(ctx, name)
+	if inCatalog != name {
+		g.aliases.Store(name, inCatalog)
+	}
+	return inCatalog
+}

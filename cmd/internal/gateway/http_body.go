@@ -1,0 +1,96 @@
+package gateway
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"net/http"
+	"strconv"
+	"time"
+)
+
+// transferWait bounds the upload or the download of a large message, during which it keeps others waiting.
+const transferWait = 2 * time.Minute
+
+// An upload is a request's body, and the room that is held for it.
+type upload struct {
+	text []byte
+	held int64
+}
+
+func (u *upload) hold(ctx context.Context, l *load, size int64) (err error) {
+	if u.held == 0 {
+		u.held, err = l.hold(ctx, size)
+	}
+	return err
+}
+
+// read reads a large body only once there is room for it.
+func (u *upload) read(w http.ResponseWriter, r *http.Request, l *load) (err error) {
+	length := r.ContentLength
+	if length > maxMessageBytes {
+		return errTooLarge
+	}
+	if length < 0 {
+		if u.text, err = io.ReadAll(io.LimitReader(r.Body, smallMessage+1)); err != nil || len(u.text) <= smallMessage {
+			return err
+		}
+		length = maxMessageBytes
+	}
+	if length > smallMessage {
+		if err := u.hold(r.Context(), l, length); err != nil {
+			return err
+		}
+		control := http.NewResponseController(w)
+		_ = control.SetReadDeadline(time.Now().Add(transferWait))
+		defer control.SetReadDeadline(time.Time{}) //nolint:errcheck // both protocols have deadlines
+	}
+	if r.ContentLength >= 0 {
+		u.text = make([]byte, length)
+		_, err = io.ReadFull(r.Body, u.text)
+		return err
+	}
+	if u.text, err = io.ReadAll(io.LimitReader(io.MultiReader(bytes.NewReader(u.text), r.Body), length+1)); len(u.text) > maxMessageBytes {
+		return errTooLarge
+	}
+	l.release(u.held - int64(len(u.text)))
+	u.held = int64(len(u.text))
+	return err
+}
+
+// A responder sends plain JSON, unless something has to go ahead of the response.
+type responder struct {
+	w         http.ResponseWriter
+	streaming bool
+}
+
+func (o *responder) stream(message []byte) {
+	if !o.streaming {
+		o.streaming = true
+		o.w.Header().Set("Content-Type", "text/event-stream")
+		o.w.Header().Set("Cache-Control", "no-cache")
+	}
+	if message != nil {
+		control := http.NewResponseController(o.w)
+		_ = control.SetWriteDeadline(time.Now().Add(transferWait))
+		_, _ = io.WriteString(o.w, "event: message\ndata: ")
+		_, _ = o.w.Write(message)
+		_, _ = io.WriteString(o.w, "\n\n")
+		_ = control.Flush()
+		_ = control.SetWriteDeadline(time.Time{})
+	}
+}
+
+// finish takes nil for a call that is owed no response.
+func (o *responder) finish(response []byte) {
+	if o.streaming || response == nil {
+		o.stream(response)
+		return
+	}
+	o.w.Header().Set("Content-Type", "application/json")
+	if len(response) > smallMessage {
+		o.w.Header().Set("Content-Length", strconv.Itoa(len(response)))
+		_ = http.NewResponseController(o.w).SetWriteDeadline(time.Now().Add(transferWait)) // the server lifts it after the response
+	}
+	_, _ = o.w.Write(response)
+}
