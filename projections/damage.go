@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 	"slices"
@@ -33,10 +34,19 @@ func Summarize(losses []Loss) Losses {
 }
 
 func (s *Service) serveDamage(handlers *broker.Handlers) {
-	evidenceMethod.Handle(handlers, func(ctx context.Context, _ none) (Evidence, error) { return s.witness.examine(ctx, s.log) })
+	evidenceMethod.Handle(handlers, func(ctx context.Context, _ none) (Evidence, error) { return s.evidence(ctx) })
 	reportMethod.Handle(handlers, func(ctx context.Context, loss Loss) (none, error) { return none{}, s.report(ctx, loss) })
 	withdrawMethod.Handle(handlers, func(_ context.Context, loss *Loss) (none, error) { return none{}, s.witness.withdraw(loss) })
 	acceptMethod.Handle(handlers, s.acceptDamage)
+}
+
+// evidence is all that an audit can't learn by reading the log.
+func (s *Service) evidence(ctx context.Context) (Evidence, error) {
+	evidence, err := s.witness.examine(ctx, s.log)
+	if err == nil && s.files.Store != "" {
+		evidence.Hidden, err = s.log.CheckDisk(ctx, s.files.Store)
+	}
+	return evidence, err
 }
 
 // damage is the first reason not to take the log for whole.
@@ -80,6 +90,13 @@ func (e Evidence) judge(audit func(...events.Claim) (events.Report, error), clai
 			behind.Seq, behind.Through = report.Events+1, behind.Seq
 		}
 		report.Add(behind)
+	}
+	if err == nil && e.Hidden != nil {
+		hidden := *e.Hidden
+		if hidden.Seq == 0 {
+			hidden.Seq, hidden.Through = 1, report.Events
+		}
+		report.Add(hidden)
 	}
 	return report, err
 }
@@ -127,9 +144,12 @@ func (s *Service) acceptDamage(ctx context.Context, by events.Origin) (Losses, e
 func (s *Service) recordDamage(ctx context.Context, by events.Origin) ([]Loss, error) {
 	s.sealing.Lock()
 	defer s.sealing.Unlock()
-	evidence, err := s.witness.examine(ctx, s.log)
+	evidence, err := s.evidence(ctx)
 	if err != nil {
 		return nil, err
+	}
+	if evidence.Hidden != nil { // the log as it reads now is not the one that will be left
+		return nil, fmt.Errorf("%w; run 'graph stop' first, so that the next host reads what is on disk", *evidence.Hidden)
 	}
 	report, err := evidence.judge(func(claims ...events.Claim) (events.Report, error) { return s.log.Verify(ctx, claims...) })
 	if err != nil {

@@ -35,6 +35,7 @@ type Files struct {
 	// Inventory vouches for the store's files, and is deleted once damage is found.
 	Inventory string
 	Key       string // signs the seals
+	Store     string // the directory of the embedded server's own files
 }
 
 // A Service keeps the views up with the log.

@@ -50,6 +50,8 @@ type Evidence struct {
 	Behind *Loss `json:"behind"`
 	// Reported is the first loss that a reader has met.
 	Reported *Loss `json:"reported"`
+	// Hidden is a loss in the store's files that the server does not show yet.
+	Hidden *Loss `json:"hidden"`
 }
 
 // A witness keeps the evidence in files, if it has any. After a crash nats-server

@@ -4,7 +4,10 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/binary"
+	"errors"
 	"hash"
+	"io/fs"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -38,6 +41,24 @@ func SoundRecords(path string, block []byte) []byte {
 		sound, rest = append(sound, rest[:size]...), rest[max(size, 1):]
 	}
 	return sound
+}
+
+// OnDisk reports, for each message number up to last, whether the files of the store in dir hold a sound record of it.
+func OnDisk(dir, stream string, last uint64) ([]bool, error) {
+	held, store := make([]bool, last+1), os.DirFS(dir)
+	paths, _ := fs.Glob(store, "*/streams/"+stream+"/msgs/*.blk") // fails only on a bad pattern
+	for _, path := range paths {
+		block, err := fs.ReadFile(store, path)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+		for rest := SoundRecords(path, block); len(rest) > 0; rest = rest[binary.LittleEndian.Uint32(rest)&^hasHeadersBit:] {
+			if number := binary.LittleEndian.Uint64(rest[4:]); number <= last {
+				held[number] = true
+			}
+		}
+	}
+	return held, nil
 }
 
 // soundRecord is the size of the record that data starts with, or 0 if it starts with none.

@@ -52,7 +52,7 @@ func (d Dir) files() projections.Files {
 	}
 	return projections.Files{
 		Snapshots: d.path(snapshotsDir), Witness: d.path(witnessFile),
-		Checkpoint: d.path(checkpointFile), Damage: d.path(damageFile), Key: d.path(keyFile), Inventory: d.path(inventoryFile),
+		Checkpoint: d.path(checkpointFile), Damage: d.path(damageFile), Store: d.path(storeDir), Key: d.path(keyFile), Inventory: d.path(inventoryFile),
 	}
 }
 

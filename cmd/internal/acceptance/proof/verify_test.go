@@ -186,3 +186,24 @@ func TestAReaderThatMeetsAnAlteredLargePayloadTellsTheHost(t *testing.T) {
 	w.Graph("log", "replay", "--check")
 	verify(w, 0)
 }
+
+func TestDamageUnderARunningHostIsCaught(t *testing.T) {
+	for name, marker := range map[string]string{"event": "result b", "large payload": `"long":`} {
+		t.Run(name, func(t *testing.T) {
+			w := graphtest.New(t)
+			callLarge(w)
+			call(w, "a", "b", "c")
+			calls := w.Calls()
+			verify(w, 0) // which leaves every block in the server's memory
+			flip(t, w, marker)
+			if got := verify(w, 4); name == "event" && (got.FirstBad <= calls[1].Seq || got.FirstBad >= calls[0].Seq) {
+				t.Errorf("the ending of event %d is lost: %+v", calls[1].Seq, got)
+			}
+			try(w, "d").Exits(1).Says("the log is damaged")
+			stop(w)
+			w.Graph("log", "accept-damage").Prints("lost")
+			call(w, "d")
+			verify(w, 0)
+		})
+	}
+}
