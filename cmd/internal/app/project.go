@@ -10,6 +10,7 @@ import (
 
 	"graph/catalog"
 	"graph/catalog/config"
+	"graph/catalog/plan"
 	"graph/catalog/toolfile"
 	"graph/cmd/internal/build"
 	"graph/cmd/internal/host"
@@ -28,6 +29,7 @@ type Project struct {
 	Redactor *redact.Redactor
 	Packs    *builtin.Packs
 	Servers  mcpclient.Servers
+	Plans    *plan.Files
 	// Pool borrows the host's warm servers. A process that stays, and wants its own, sets Pool.Host to nil before its first call.
 	Pool *mcpclient.Pool
 }
@@ -50,6 +52,7 @@ func Load(env config.Env) (*Project, error) {
 		p.Pool.Host = host.Dir(loaded.DataDir).DialWarmServers
 	}
 	p.Servers = mcpclient.NewServers(p.Pool, loaded, env, p.Redactor)
+	p.Plans = p.planFiles()
 	sources := p.localSources()
 	for _, name := range p.Servers.Names() {
 		sources = append(sources, p.Servers[name])
@@ -60,7 +63,10 @@ func Load(env config.Env) (*Project, error) {
 
 // localSources are those that need no server.
 func (p *Project) localSources() []catalog.Source {
-	return []catalog.Source{toolfile.NewSource(p.ToolDirs()), p.Packs}
+	return []catalog.Source{
+		toolfile.NewSource(p.ToolDirs()), p.Packs,
+		p.Plans.Source(), plan.Controls(),
+	}
 }
 
 // ToolDirs are the folders of tool files, in the order in which they count.

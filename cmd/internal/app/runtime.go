@@ -12,6 +12,7 @@ import (
 	"graph/executor"
 	"graph/executor/builtin"
 	"graph/executor/command"
+	"graph/executor/planrun"
 	"graph/projections"
 	"graph/projections/shapecache"
 )
@@ -19,10 +20,11 @@ import (
 // A Runtime is a project with its log: all that it takes to make calls and to ask about them.
 type Runtime struct {
 	*Project
-	Host     *host.Client
-	Log      *events.Log
-	Queries  *projections.Client
-	Executor *executor.Executor
+	Host       *host.Client
+	Log        *events.Log
+	Queries    *projections.Client
+	Executor   *executor.Executor
+	PlanRunner *planrun.Runner
 }
 
 // Connect reaches the host, starting one if need be. warn is told of a log that is damaged or nearly full, and of a server's tool that has changed.
@@ -45,6 +47,7 @@ func (p *Project) Attach(client *host.Client, warn func(string)) *Runtime {
 	r.Queries.OnDamage = func(loss projections.Loss) {
 		warned.Do(func() { warn(loss.Reason + "; answers may be incomplete") })
 	}
+	r.PlanRunner = &planrun.Runner{Catalog: p.Catalog, Conn: client.Conn, Log: r.Log, Queries: r.Queries}
 	r.Executor = &executor.Executor{
 		Catalog:     p.Catalog,
 		Log:         r.Log,
@@ -53,6 +56,7 @@ func (p *Project) Attach(client *host.Client, warn func(string)) *Runtime {
 		Presence:    executor.NewPresence(client.Conn),
 		Runners: map[catalog.Kind]executor.Runner{
 			catalog.KindExec:    command.Runner{Dir: p.Env.Dir, Environ: p.Env.Environ},
+			catalog.KindPlan:    r.PlanRunner,
 			catalog.KindReshape: builtin.ReshapeRunner{},
 			catalog.KindBuiltin: p.Packs,
 			catalog.KindMCP:     p.Servers,

@@ -63,8 +63,9 @@ func (inv *invocation) showTree(ctx context.Context, runtime *app.Runtime, id ev
 	add = func(call *projections.Tree, branch, trunk string) {
 		table.Row(ui.Cell{Text: call.ID.String(), Style: ui.Faint}, statusCell(call.Status), ui.Text(showDuration(out, call.DurationMS)),
 			ui.Cell{Text: branch + call.Tool, Style: ui.Cyan}, ui.Text(orEmpty(call.Step)), ui.Text(string(shapes.Preview(call.Input, treeInputBytes))))
-		for i, child := range call.Children {
-			if i < len(call.Children)-1 {
+		children := withControlSteps(call)
+		for i, child := range children {
+			if i < len(children)-1 {
 				add(child, trunk+"├─ ", trunk+"│  ")
 			} else {
 				add(child, trunk+"└─ ", trunk+"   ")
@@ -112,7 +113,15 @@ func printCallFacts(out ui.Stream, call callindex.Call) error {
 	facts.Add("parent", orEmpty(call.Parent))
 	facts.Add("step", orEmpty(call.Step))
 	facts.Add("batch", orEmpty(call.Batch))
+	facts.Add("queue", orEmpty(call.Queue))
 	facts.Add("worker", orEmpty(call.Worker))
+	for _, claim := range call.Claims {
+		attempt := fmt.Sprintf("%d, at %s, by %s on %s", claim.Attempt, showTime(out, claim.At), claim.Worker, claim.Machine)
+		if !claim.LostAt.IsZero() {
+			attempt += "; lost at " + showTime(out, claim.LostAt)
+		}
+		facts.Add("attempt", attempt)
+	}
 	facts.Add("definition", orEmpty(call.Definition))
 	for _, name := range slices.Sorted(maps.Keys(call.Labels)) {
 		facts.Add("label", name+"="+call.Labels[name])

@@ -25,7 +25,7 @@ From that log, graph knows what each tool really returns and who called what.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	},
-		toolCommand(inv), shapeCommand(inv), callCommand(inv), logCommand(inv), configCommand(inv),
+		toolCommand(inv), shapeCommand(inv), planCommand(inv), callCommand(inv), logCommand(inv), configCommand(inv),
 		mcpCommand(inv), tokenCommand(inv),
 		workerCommand(inv), serveCommand(inv), statusCommand(inv), stopCommand(inv), automaticHostCommand(), jqChildCommand(), versionCommand(inv),
 	)
