@@ -77,7 +77,6 @@ func (inv *invocation) execute(ctx context.Context, args []string) int {
 	case !ok:
 		exit = exitError{code: exitFailed, cause: err}
 	}
-	inv.annotate(command, exit)
 	if exit.cause != nil {
 		inv.console.Error(exit.cause)
 	}
