@@ -79,7 +79,7 @@ func (m Method[Request, Reply]) CallOnce(ctx context.Context, conn *Conn, reques
 }
 
 func readFrames(ctx context.Context, inbox *nats.Subscription) ([]byte, error) {
-	var body []byte
+	var parts [][]byte
 	for {
 		wait, cancel := context.WithTimeout(ctx, ReplyTimeout)
 		frame, err := inbox.NextMsgWithContext(wait)
@@ -94,9 +94,9 @@ func readFrames(ctx context.Context, inbox *nats.Subscription) ([]byte, error) {
 				ReportProgress(ctx, progress)
 			}
 		case framePart:
-			body = append(body, frame.Data...)
+			parts = append(parts, frame.Data)
 		case frameLast:
-			return append(body, frame.Data...), nil
+			return slices.Concat(append(parts, frame.Data)...), nil
 		default:
 			return nil, errors.New(string(frame.Data))
 		}
