@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -88,8 +89,8 @@ func (e *Executor) handOver(ctx context.Context, submitter string, ending events
 	if submitter == "" {
 		return
 	}
-	clean, paths := ending.RedactedPayload()
-	if len(paths) == 0 {
+	clean, _ := ending.RedactedPayload()
+	if bytes.Equal(clean, ending.Payload) {
 		return
 	}
 	attempt := events.Attempt{Call: ending.Ending.Call, Number: ending.Ending.Attempt}

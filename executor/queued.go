@@ -106,7 +106,8 @@ func (e *Executor) Await(ctx context.Context, id events.ID, secrets *redact.Scop
 		return Outcome{}, err
 	}
 	record := &records[0]
-	if result, handed := e.Presence.forget(id)[record.Ending.Attempt]; handed && record.Redacted != nil {
+	altered := record.Redacted != nil || record.Ending.Form == events.FormMCP // a reply may be redacted outside its result
+	if result, handed := e.Presence.forget(id)[record.Ending.Attempt]; handed && altered {
 		secrets.Learn(result.Secrets...)
 		record.Payload, record.Redacted = result.Value, nil
 	}
@@ -120,9 +121,7 @@ func outcomeOf(record *events.Record) Outcome {
 		Result: Result{Status: ending.Status, Value: record.Result(), TimedOut: ending.TimedOut},
 	}
 	if ending.Form == events.FormMCP {
-		if outcome.Reply = record.Payload; outcome.Redacted != nil {
-			outcome.Redacted = []string{""} // the paths are those of the reply
-		}
+		outcome.Reply = record.Payload
 	}
 	if ending.Status == events.StatusRejected {
 		var failure events.Failure
