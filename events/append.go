@@ -13,6 +13,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 
 	"graph/events/broker"
 	"graph/events/redact"
@@ -74,14 +75,6 @@ func (l *Log) admit(ctx context.Context, drafts []Draft) error {
 	return nil
 }
 
-// Admits says why the log takes no new work, if it doesn't.
-func (l *Log) Admits(ctx context.Context) error {
-	if l.options.Admit == nil {
-		return nil
-	}
-	return l.options.Admit(ctx)
-}
-
 // A refusal is [ErrRefused], in the words of its cause.
 type refusal struct{ cause error }
 
@@ -140,12 +133,16 @@ func (e *Event) stamp() {
 // publish sends one message until it is acknowledged. A resend has the same
 // bytes, and the ledger counts its events once.
 func (l *Log) publish(subject string, message []byte) error {
+	if err := l.conn.Permit(subject); err != nil {
+		return refusal{err}
+	}
 	sent := false
 	err := l.conn.Do(context.Background(), func(ctx context.Context) error {
 		ctx, cancel := context.WithTimeout(ctx, broker.ReplyTimeout)
 		defer cancel()
 		_, err := l.conn.JetStream.PublishMsg(ctx, &nats.Msg{Subject: subject, Data: message})
-		sent = sent || ctx.Err() != nil
+		_, answered := errors.AsType[*jetstream.APIError](err)
+		sent = sent || ctx.Err() != nil || answered && l.conn.Clustered() // a leader that steps down can't say what the next will keep
 		return err
 	})
 	switch {

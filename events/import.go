@@ -22,7 +22,7 @@ const (
 
 // Errors of an import.
 var (
-	ErrNotEmpty         = errors.New("the log is not empty; set GRAPH_DATA_DIR to a new directory")
+	ErrNotEmpty         = errors.New("the log is not empty; set GRAPH_DATA_DIR to a new directory, or import into a new cluster before its workers start")
 	ErrUnfinishedImport = errors.New("the log holds only a part of an import; if that was interrupted, run 'graph log import' again with the same file")
 
 	errWrittenMeanwhile = errors.New("something else wrote to the log during the import; start again in a new directory")
@@ -43,6 +43,9 @@ func (open Opener) read(ctx context.Context, visit func(exported) error) (export
 // Import verifies an export, and then copies it into the log, which must be empty
 // or hold the start of that export. Until it has finished, [Extent.Import] is set.
 func (l *Log) Import(ctx context.Context, open Opener) (Report, error) {
+	if err := l.conn.Permit(updateSubject); err != nil {
+		return Report{}, err
+	}
 	if _, err := l.importable(ctx); err != nil {
 		return Report{}, err
 	}

@@ -40,11 +40,11 @@ var (
 func (l *Log) StorePayload(ctx context.Context, name string, payload []byte) error {
 	compress := sync.OnceValue(func() []byte { return compressor().EncodeAll(payload, nil) })
 	err := l.conn.Do(ctx, func(ctx context.Context) error {
-		store, err := l.objectStore(ctx)
+		stream, err := l.stream(ctx, payloadStream)
 		if err != nil {
 			return err
 		}
-		if _, err := store.GetInfo(ctx, name); !errors.Is(err, jetstream.ErrObjectNotFound) {
+		if _, err := stream.GetLastMsgForSubject(ctx, infoSubject(name)); !errors.Is(err, jetstream.ErrMsgNotFound) {
 			return err
 		}
 		return l.putOnce(ctx, name, compress())
@@ -76,7 +76,7 @@ func (l *Log) putOnce(ctx context.Context, name string, object []byte) error {
 	if refused, ok := errors.AsType[*jetstream.APIError](err); !ok || refused.ErrorCode != jetstream.JSErrCodeStreamWrongLastSequence {
 		return err
 	}
-	if stream, err := l.conn.JetStream.Stream(ctx, payloadStream); err == nil {
+	if stream, err := l.conn.JetStream.Stream(ctx, payloadStream); err == nil && l.conn.Permit("$JS.API.STREAM.PURGE."+payloadStream) == nil {
 		_ = stream.Purge(ctx, jetstream.WithPurgeSubject(chunkSubjects+info.NUID)) // left behind, the loser's chunks only take room
 	}
 	return nil
@@ -92,12 +92,8 @@ func (l *Log) LoadPayload(ctx context.Context, record *Record) (err error) {
 }
 
 func (l *Log) fetchPayload(ctx context.Context, name string) ([]byte, error) {
-	var compressed []byte
-	err := l.conn.Do(ctx, func(ctx context.Context) (err error) {
-		compressed, err = l.readChunks(ctx, name)
-		return err
-	})
-	if errors.Is(err, jetstream.ErrObjectNotFound) || errors.Is(err, jetstream.ErrMsgNotFound) || errors.Is(err, jetstream.ErrBadObjectMeta) {
+	compressed, err := l.readChunks(ctx, name)
+	if errors.Is(err, jetstream.ErrMsgNotFound) || errors.Is(err, jetstream.ErrBadObjectMeta) {
 		return nil, fmt.Errorf("%w: payload %.64s is lost", ErrDamaged, name)
 	} else if err != nil {
 		return nil, err
@@ -112,22 +108,19 @@ func (l *Log) fetchPayload(ctx context.Context, name string) ([]byte, error) {
 // readChunks asks for an object's chunks one by one. The object store's own Get
 // waits for ever for a chunk that the server has lost, and a timeout can't tell that from a slow server.
 func (l *Log) readChunks(ctx context.Context, name string) ([]byte, error) {
-	store, err := l.objectStore(ctx)
+	// The first description counts, so that no writer can replace an object by describing it again.
+	described, err := l.getStored(ctx, payloadStream, 1, jetstream.WithGetMsgSubject(infoSubject(name)))
 	if err != nil {
 		return nil, err
 	}
-	info, err := store.GetInfo(ctx, name)
-	if err != nil {
-		return nil, err
-	}
-	stream, err := l.conn.JetStream.Stream(ctx, payloadStream)
-	if err != nil {
-		return nil, err
+	var info jetstream.ObjectInfo
+	if jsonvalue.Unmarshal(described.Data, &info) != nil {
+		return nil, jetstream.ErrBadObjectMeta
 	}
 	object := make([]byte, 0, min(info.Size, maxPayloadBytes))
 	var last uint64
 	for range info.Chunks {
-		chunk, err := stream.GetMsg(ctx, last+1, jetstream.WithGetMsgSubject(chunkSubjects+info.NUID))
+		chunk, err := l.getStored(ctx, payloadStream, last+1, jetstream.WithGetMsgSubject(chunkSubjects+info.NUID))
 		if err != nil {
 			return nil, err
 		}

@@ -19,6 +19,8 @@ const (
 	readAheadBytes = 4 << 20
 	// After this long without a message, a read checks that none is being withheld.
 	stallCheck      = 500 * time.Millisecond
+	maxStalls       = 2
+	pollInterval    = 100 * time.Millisecond
 	abandonedReader = time.Minute
 )
 
@@ -79,6 +81,9 @@ func (r *reader) read(ctx context.Context) error {
 	if r.position.Message >= r.through {
 		return nil
 	}
+	if r.log.conn.Permit(consumeSubject) != nil {
+		return r.poll(ctx)
+	}
 	if err := r.log.conn.Do(ctx, r.run); err != nil {
 		return err
 	}
@@ -113,15 +118,23 @@ func (r *reader) run(ctx context.Context) error {
 	}
 	defer messages.Stop()
 	defer context.AfterFunc(ctx, messages.Stop)()
-	for r.stopped == nil && r.position.Message < r.through {
+	for stalls := 0; !r.done(); {
 		message, err := messages.Next(jetstream.NextMaxWait(stallCheck))
 		switch {
 		case ctx.Err() != nil:
 			return ctx.Err()
 		case errors.Is(err, nats.ErrTimeout):
-			err = r.checkStall(ctx)
+			// Nothing tells a reader for half a minute that its consumer's node has died.
+			before := r.position
+			if err = r.fetchNext(ctx); r.position != before {
+				stalls++
+			}
+			if err == nil && stalls == maxStalls && !r.done() {
+				return fmt.Errorf("the stream's messages are withheld: %w", nats.ErrTimeout)
+			}
 		case err == nil:
-			err = r.deliver(message)
+			stalls = 0
+			err = r.deliver(ctx, message)
 		}
 		if err != nil {
 			return err
@@ -130,64 +143,110 @@ func (r *reader) run(ctx context.Context) error {
 	return nil
 }
 
-func (r *reader) deliver(message jetstream.Msg) error {
+func (r *reader) done() bool {
+	return r.stopped != nil || r.position.Message >= r.through
+}
+
+func (r *reader) deliver(ctx context.Context, message jetstream.Msg) error {
 	metadata, err := message.Metadata()
 	if err != nil {
 		return err
 	}
-	switch number := metadata.Sequence.Stream; {
-	case number > r.position.Message+1:
+	number := metadata.Sequence.Stream
+	if number > r.position.Message+1 && !r.log.conn.Clustered() {
 		r.stopped = &Gap{After: r.position, Through: min(number-1, r.through)}
-	case number == r.position.Message+1:
-		parsed := r.parse(number, r.position.Seq, message.Subject(), message.Data())
-		r.position = parsed.End
-		r.stopped = r.visit(parsed)
+	} else if err := r.fetch(ctx, number-1); err != nil { // what one node lacks, the leader may have
+		return err
+	}
+	if !r.done() && number == r.position.Message+1 {
+		r.take(message.Subject(), message.Data())
 	}
 	return nil
 }
 
-// checkStall finds a gap at the very end of the stream, which no later message gives away.
-func (r *reader) checkStall(ctx context.Context) error {
+func (r *reader) take(subject string, data []byte) {
+	parsed := r.parse(r.position.Message+1, r.position.Seq, subject, data)
+	r.position = parsed.End
+	r.stopped = r.visit(parsed)
+}
+
+// poll reads without a consumer, at one round trip for each message.
+func (r *reader) poll(ctx context.Context) error {
+	for !r.done() {
+		last := r.through
+		if last == Follow {
+			select {
+			case <-time.After(pollInterval):
+			case <-ctx.Done():
+				return context.Cause(ctx)
+			}
+			extent, err := r.log.Extent(ctx)
+			if err != nil {
+				return err
+			}
+			last = extent.LastMessage
+		}
+		if err := r.fetch(ctx, last); err != nil {
+			return err
+		}
+	}
+	return r.stopped
+}
+
+// fetchNext asks for a message that the consumer has not brought. That finds a gap at the very end of the stream, which no later message gives away.
+func (r *reader) fetchNext(ctx context.Context) error {
+	if r.through == Follow {
+		if extent, err := r.log.Extent(ctx); err != nil || extent.LastMessage <= r.position.Message {
+			return err
+		}
+	}
+	return r.fetch(ctx, r.position.Message+1)
+}
+
+// fetch asks for each message up to last, which should all exist.
+func (r *reader) fetch(ctx context.Context, last uint64) error {
+	for !r.done() && r.position.Message < last {
+		message, err := r.log.getStored(ctx, streamName, r.position.Message+1)
+		if errors.Is(err, jetstream.ErrMsgNotFound) {
+			return r.measureGap(ctx)
+		} else if err != nil {
+			return err
+		}
+		r.take(message.Subject, message.Data)
+	}
+	return nil
+}
+
+// measureGap ends the read with the run of lost messages that starts with the next.
+func (r *reader) measureGap(ctx context.Context) error {
 	extent, err := r.log.Extent(ctx)
 	if err != nil {
 		return err
 	}
-	if r.through != Follow && extent.LastMessage <= r.position.Message {
-		r.stopped = &Gap{After: r.position, Through: r.through}
-		return nil
+	lost := r.position.Message + 1
+	if r.through != Follow && extent.LastMessage < lost {
+		lost = r.through
 	}
-	lost := r.position.Message
-	for lost < min(extent.LastMessage, r.through) {
-		if _, err := r.log.MessageData(ctx, lost+1); err == nil {
+	for ; lost < min(extent.LastMessage, r.through); lost++ {
+		if _, err := r.log.get(ctx, streamName, lost+1); err == nil {
 			break
-		} else if !errors.Is(err, ErrDamaged) {
+		} else if !errors.Is(err, jetstream.ErrMsgNotFound) {
 			return err
 		}
-		lost++
 	}
-	if lost > r.position.Message {
-		r.stopped = &Gap{After: r.position, Through: lost}
-	}
+	r.stopped = &Gap{After: r.position, Through: lost}
 	return nil
 }
 
 // MessageData returns the bytes of a message that should exist; if it doesn't, that is [ErrDamaged].
-func (l *Log) MessageData(ctx context.Context, number uint64) (data []byte, err error) {
-	err = l.conn.Do(ctx, func(ctx context.Context) error {
-		stream, err := l.stream(ctx)
-		if err != nil {
-			return err
-		}
-		message, err := stream.GetMsg(ctx, number)
-		if errors.Is(err, jetstream.ErrMsgNotFound) { // also the answer for a bad checksum
-			return fmt.Errorf("%w: stored message %d is lost", ErrDamaged, number)
-		}
-		if err == nil {
-			data = message.Data
-		}
-		return err
-	})
-	return data, err
+func (l *Log) MessageData(ctx context.Context, number uint64) ([]byte, error) {
+	message, err := l.getStored(ctx, streamName, number)
+	if errors.Is(err, jetstream.ErrMsgNotFound) { // also the answer for a bad checksum
+		return nil, fmt.Errorf("%w: stored message %d is lost", ErrDamaged, number)
+	} else if err != nil {
+		return nil, err
+	}
+	return message.Data, nil
 }
 
 // Fetch returns the records at the given locations, with their payloads and

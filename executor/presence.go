@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/nats-io/nats.go"
@@ -23,11 +24,31 @@ type Presence struct {
 	running map[events.ID]context.CancelCauseFunc
 	// awaited are the queued calls that this process waits for, and results those that it is handing over.
 	awaited map[events.ID]*awaitedCall
-	results map[events.Attempt]realValue
+	results map[ticket]realValue
+}
+
+// A process's name is an id, after its role unless that is the administrator's: worker-01K5….
+func newProcessName(role broker.Role) string {
+	return strings.TrimPrefix(string(role)+"-"+events.NewID().String(), string(broker.Administrator)+"-")
+}
+
+func splitProcessName(process string) (broker.Role, string) {
+	if role, id, ok := strings.Cut(process, "-"); ok {
+		return broker.Role(role), id
+	}
+	return broker.Administrator, process
+}
+
+// isProcessName must hold before a name from the log goes into a subject.
+func isProcessName(process string) bool {
+	role, id := splitProcessName(process)
+	_, err := events.ParseID(id)
+	return err == nil && slices.Contains(broker.Roles(), role)
 }
 
 func processSubject(process, verb string) string {
-	return "graph.process." + process + "." + verb
+	role, id := splitProcessName(process)
+	return role.ProcessSubject(id, verb)
 }
 
 func runningMethod(process string) broker.Method[struct{}, []events.ID] {
@@ -37,8 +58,8 @@ func runningMethod(process string) broker.Method[struct{}, []events.ID] {
 // NewPresence starts answering. The subscriptions go out ahead of any request on the same connection.
 func NewPresence(conn *broker.Conn) *Presence {
 	p := &Presence{
-		id: events.NewID().String(), conn: conn, handlers: broker.NewHandlers(conn),
-		running: map[events.ID]context.CancelCauseFunc{}, awaited: map[events.ID]*awaitedCall{}, results: map[events.Attempt]realValue{},
+		id: newProcessName(conn.Role), conn: conn, handlers: broker.NewHandlers(conn),
+		running: map[events.ID]context.CancelCauseFunc{}, awaited: map[events.ID]*awaitedCall{}, results: map[ticket]realValue{},
 	}
 	runningMethod(p.id).Handle(p.handlers, func(context.Context, struct{}) ([]events.ID, error) {
 		p.mu.Lock()
@@ -63,8 +84,8 @@ func (p *Presence) Close() {
 // Runs asks the process that a request names whether it is still running that call.
 // An error means that it is there but silent, as a stopped process is.
 func Runs(ctx context.Context, conn *broker.Conn, process string, call events.ID) (bool, error) {
-	if _, err := events.ParseID(process); err != nil { // only an id may go into a subject
-		return false, err
+	if !isProcessName(process) {
+		return false, errSilent
 	}
 	ctx, cancel := context.WithTimeout(ctx, PingInterval)
 	defer cancel()

@@ -2,6 +2,7 @@ package executor
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"strings"
 
@@ -39,9 +40,13 @@ type awaitedCall struct {
 	results map[int]realValue // by attempt: only the ledger knows whose counts
 }
 
+// A ticket is told only to the submitter, so that no other reader of the log can ask for its result.
+type ticket string
+
 type readyResult struct {
 	events.Attempt
 	Worker string `json:"worker"`
+	Ticket ticket `json:"ticket"`
 }
 
 // A worker asks the submitter for input, and to collect, upon which the submitter asks it for the result.
@@ -53,15 +58,15 @@ func collectMethod(process string) broker.Method[readyResult, struct{}] {
 	return broker.Method[readyResult, struct{}](processSubject(process, "collect"))
 }
 
-func resultMethod(process string) broker.Method[events.Attempt, realValue] {
-	return broker.Method[events.Attempt, realValue](processSubject(process, "result"))
+func resultMethod(process string) broker.Method[ticket, realValue] {
+	return broker.Method[ticket, realValue](processSubject(process, "result"))
 }
 
 // askProcess outlasts a restart of the host, but not the end of the process: that is errSilent.
 func askProcess[Question, Answer any](
 	ctx context.Context, conn *broker.Conn, process string, method func(string) broker.Method[Question, Answer], question Question,
 ) (answer Answer, err error) {
-	if _, err := events.ParseID(process); err != nil { // only an id may go into a subject
+	if !isProcessName(process) {
 		return answer, errSilent
 	}
 	absent := 0
@@ -86,16 +91,16 @@ func (p *Presence) serveRealValues() {
 		}
 		return realValue{}, errNotHeld
 	})
-	resultMethod(p.id).Handle(p.handlers, func(_ context.Context, attempt events.Attempt) (realValue, error) {
+	resultMethod(p.id).Handle(p.handlers, func(_ context.Context, shown ticket) (realValue, error) {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		if result, held := p.results[attempt]; held {
+		if result, held := p.results[shown]; held {
 			return result, nil
 		}
 		return realValue{}, errNotHeld
 	})
 	collectMethod(p.id).Handle(p.handlers, func(ctx context.Context, ready readyResult) (struct{}, error) {
-		result, err := askProcess(ctx, p.conn, ready.Worker, resultMethod, ready.Attempt)
+		result, err := askProcess(ctx, p.conn, ready.Worker, resultMethod, ready.Ticket)
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		if awaited := p.awaited[ready.Call]; awaited != nil && err == nil {
@@ -125,13 +130,14 @@ func (p *Presence) forget(call events.ID) map[int]realValue {
 
 // handOver returns once the submitter has the result, or can't get it.
 func (p *Presence) handOver(ctx context.Context, submitter string, attempt events.Attempt, result realValue) error {
+	issued := ticket(rand.Text())
 	p.mu.Lock()
-	p.results[attempt] = result
+	p.results[issued] = result
 	p.mu.Unlock()
-	_, err := askProcess(ctx, p.conn, submitter, collectMethod, readyResult{Attempt: attempt, Worker: p.id})
+	_, err := askProcess(ctx, p.conn, submitter, collectMethod, readyResult{Attempt: attempt, Worker: p.id, Ticket: issued})
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	delete(p.results, attempt)
+	delete(p.results, issued)
 	return err
 }
 

@@ -131,7 +131,7 @@ func (r *Reaper) ping(ctx context.Context, open []*ledger.Call, wait time.Durati
 	alive, asked := map[answered]bool{}, map[string]bool{}
 	for _, call := range open {
 		process := call.Request.Process
-		if _, err := events.ParseID(process); err != nil || asked[process] { // only an id may go into a subject
+		if !isProcessName(process) || asked[process] {
 			continue
 		}
 		asked[process] = true

@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"net/http"
 	"sync"
 	"time"
 
+	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 )
@@ -25,6 +27,9 @@ const (
 
 // ErrUnreachable means that the host stayed away or silent through every retry.
 var ErrUnreachable = errors.New("the log can't be reached")
+
+// ErrNotYet is for an operation to say that the cluster is unsettled, so that [Conn.Do] tries it again.
+var ErrNotYet = errors.New("the cluster has no leader with a quorum")
 
 var errDisconnected = errors.New("the connection was lost")
 
@@ -43,8 +48,12 @@ type Options struct {
 type Conn struct {
 	NATS      *nats.Conn
 	JetStream jetstream.JetStream
+	Role      Role
 
-	options Options
+	options     Options
+	permissions *server.Permissions
+	clustered   bool
+
 	mu      sync.Mutex
 	link    context.Context // ends when the present connection does
 	cutLink context.CancelFunc
@@ -56,28 +65,44 @@ func (d dialer) InProcessConn() (net.Conn, error) { return d() }
 
 // Connect connects once; from then on the connection is kept up.
 func Connect(options Options) (*Conn, error) {
+	conn, err := connect("", Administrator, options, nats.InProcessServer(dialer(options.Dial)), nats.Timeout(handshakeWait))
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrUnreachable, err)
+	}
+	return conn, nil
+}
+
+func connect(urls string, role Role, options Options, transport ...nats.Option) (*Conn, error) {
 	options.Patience = cmp.Or(options.Patience, defaultPatience)
-	c := &Conn{options: options}
+	c := &Conn{Role: role, options: options, permissions: role.Permissions()}
 	c.link, c.cutLink = context.WithCancel(context.Background())
 	var err error
-	c.NATS, err = nats.Connect("",
-		nats.InProcessServer(dialer(options.Dial)),
-		nats.Timeout(handshakeWait),
+	c.NATS, err = nats.Connect(urls, append(transport,
+		nats.CustomInboxPrefix(role.inbox()),
 		nats.MaxReconnects(-1),
 		nats.ReconnectWait(redialInterval),
 		nats.ReconnectJitter(0, 0),
 		nats.ReconnectBufSize(-1), // Do resends; a hidden buffer would send things after their caller gave up
 		nats.DisconnectErrHandler(func(*nats.Conn, error) { c.renewLink() }),
-		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { slog.Debug("nats", "error", err) }),
-	)
+		nats.ErrorHandler(logTrouble),
+	)...)
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrUnreachable, err)
+		return nil, err
 	}
+	c.clustered = c.NATS.ConnectedClusterName() != ""
 	if c.JetStream, err = jetstream.New(c.NATS, jetstream.WithDefaultTimeout(ReplyTimeout)); err != nil {
 		c.Close()
 		return nil, err
 	}
 	return c, nil
+}
+
+func logTrouble(_ *nats.Conn, _ *nats.Subscription, err error) {
+	if errors.Is(err, nats.ErrPermissionViolation) {
+		slog.Warn("the server refused these credentials something", "error", err) // all else that shows is a timeout
+	} else {
+		slog.Debug("nats", "error", err)
+	}
 }
 
 // Close hangs up.
@@ -116,7 +141,7 @@ func (c *Conn) Do(ctx context.Context, operation func(context.Context) error) er
 		case giveUp.IsZero(), time.Since(started) > c.options.Patience: // a long read starts its count afresh
 			giveUp = time.Now().Add(c.options.Patience)
 		case time.Now().After(giveUp):
-			return fmt.Errorf("%w: no answer in %s (%s)", ErrUnreachable, c.options.Patience, err.Error())
+			return c.gaveUp(err)
 		}
 		select {
 		case <-time.After(pause):
@@ -124,6 +149,14 @@ func (c *Conn) Do(ctx context.Context, operation func(context.Context) error) er
 			return context.Cause(ctx)
 		}
 	}
+}
+
+func (c *Conn) gaveUp(last error) error {
+	err := fmt.Errorf("%w: no answer in %s (%s)", ErrUnreachable, c.options.Patience, last.Error())
+	if c.clustered && !errors.Is(last, ErrNoReplica) {
+		return fmt.Errorf("%w; most of the cluster's nodes have to be up", err)
+	}
+	return err
 }
 
 func (c *Conn) attempt(ctx context.Context, operation func(context.Context) error) error {
@@ -146,11 +179,23 @@ func (c *Conn) attempt(ctx context.Context, operation func(context.Context) erro
 	return err
 }
 
-// passing reports whether err says only that nobody answered.
+// passing reports whether err says only that nobody answered, or that a cluster is choosing a leader.
 func passing(err error) bool {
+	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok {
+		switch server.ErrorIdentifier(refusal.ErrorCode) {
+		case 0: // Raft's own errors, such as "not leader", have no number
+			return refusal.Code == http.StatusServiceUnavailable
+		case server.JSClusterNotAvailErr, server.JSClusterIncompleteErr, server.JSClusterNotLeaderErr, server.JSStreamOfflineErr,
+			server.JSConsumerOfflineErr, server.JSStreamTooManyRequests,
+			// An earlier write to the subject is still on its way to a quorum.
+			server.JSStreamExpectedLastSeqPerSubjectNotReady, server.JSStreamWrongLastSequenceConstantErr:
+			return true
+		}
+	}
 	for _, cause := range []error{
 		errDisconnected, context.DeadlineExceeded, nats.ErrTimeout, nats.ErrNoResponders,
-		nats.ErrReconnectBufExceeded, jetstream.ErrNoStreamResponse,
+		nats.ErrReconnectBufExceeded, jetstream.ErrNoStreamResponse, ErrNotYet, ErrNoReplica,
+		jetstream.ErrConsumerLeadershipChanged, jetstream.ErrServerShutdown, jetstream.ErrNoHeartbeat,
 	} {
 		if errors.Is(err, cause) {
 			return true

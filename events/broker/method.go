@@ -2,9 +2,11 @@ package broker
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -26,6 +28,9 @@ const (
 	workingInterval = 200 * time.Millisecond
 	replicaGroup    = "graph"
 )
+
+// ErrNoReplica means that an outside server is up, and nothing answers queries there.
+var ErrNoReplica = errors.New("no replica of the projections is up; run 'graph serve' with the same GRAPH_NATS_URL")
 
 // A Method is a subject on which a Request gets a Reply, both sent as JSON.
 // Nothing of it is stored. The reply may be of any size and take any time.
@@ -56,6 +61,9 @@ func ReportProgress(ctx context.Context, progress Progress) {
 func (m Method[Request, Reply]) Call(ctx context.Context, conn *Conn, request Request) (reply Reply, err error) {
 	err = conn.Do(ctx, func(ctx context.Context) error {
 		reply, err = m.CallOnce(ctx, conn, request)
+		if errors.Is(err, nats.ErrNoResponders) && conn.options.Dial == nil && !conn.Embedded() && !strings.HasPrefix(string(m), processSubjects) {
+			return ErrNoReplica
+		}
 		return err
 	})
 	return reply, err
@@ -63,19 +71,45 @@ func (m Method[Request, Reply]) Call(ctx context.Context, conn *Conn, request Re
 
 // CallOnce asks once. If nobody handles m, it fails at once with [nats.ErrNoResponders].
 func (m Method[Request, Reply]) CallOnce(ctx context.Context, conn *Conn, request Request) (reply Reply, err error) {
-	inbox, err := conn.NATS.SubscribeSync(conn.NATS.NewInbox())
+	inbox, err := conn.Ask(string(m), &nats.Msg{Data: jsonvalue.MustMarshal(request)})
 	if err != nil {
 		return reply, err
 	}
 	defer inbox.Unsubscribe() //nolint:errcheck // it ends with the connection anyway
-	if err := conn.NATS.PublishRequest(string(m), inbox.Subject, jsonvalue.MustMarshal(request)); err != nil {
-		return reply, err
-	}
 	body, err := readFrames(ctx, inbox)
 	if err != nil {
 		return reply, err
 	}
 	return reply, jsonvalue.Unmarshal(body, &reply)
+}
+
+// Ask sends request, and returns the subscription to its replies. Whoever answers
+// learns the inbox, and from one of the library's own could work out the next.
+func (c *Conn) Ask(subject string, request *nats.Msg) (*nats.Subscription, error) {
+	if err := c.Permit(subject); err != nil {
+		return nil, err
+	}
+	inbox, err := c.NATS.SubscribeSync(c.Role.inbox() + "." + rand.Text())
+	if err != nil {
+		return nil, err
+	}
+	request.Subject, request.Reply = subject, inbox.Subject
+	if err := c.NATS.PublishMsg(request); err != nil {
+		_ = inbox.Unsubscribe()
+		return nil, err
+	}
+	return inbox, nil
+}
+
+// hasGone sends frame as a request, so that the server says if nobody listens. A caller that is there never replies.
+func (c *Conn) hasGone(caller string, frame *nats.Msg) bool {
+	inbox, err := c.Ask(caller, frame)
+	if err != nil {
+		return false
+	}
+	defer inbox.Unsubscribe() //nolint:errcheck // it ends with the connection anyway
+	_, err = inbox.NextMsg(workingInterval / 4)
+	return errors.Is(err, nats.ErrNoResponders)
 }
 
 func readFrames(ctx context.Context, inbox *nats.Subscription) ([]byte, error) {
@@ -154,7 +188,7 @@ func (m Method[Request, Reply]) Handle(h *Handlers, handler func(context.Context
 	sub, err := h.conn.NATS.QueueSubscribe(string(m), replicaGroup, func(request *nats.Msg) {
 		h.mu.Lock()
 		defer h.mu.Unlock()
-		if h.ctx.Err() == nil {
+		if h.ctx.Err() == nil && isInbox(request.Reply) {
 			h.running.Go(func() { h.respond(request, answer) })
 		}
 	})
@@ -175,9 +209,8 @@ func (h *Handlers) respond(request *nats.Msg, answer func(context.Context, []byt
 	ctx, abandon := context.WithCancel(h.ctx)
 	defer abandon()
 	stop := every(workingInterval, func() {
-		// As a request, so that the server says if the caller has gone. One that is there never replies.
-		working := &nats.Msg{Subject: request.Reply, Header: nats.Header{frameHeader: {frameWorking}}, Data: jsonvalue.MustMarshal(progress.Load())}
-		if _, err := h.conn.NATS.RequestMsg(working, workingInterval/4); errors.Is(err, nats.ErrNoResponders) {
+		working := &nats.Msg{Header: nats.Header{frameHeader: {frameWorking}}, Data: jsonvalue.MustMarshal(progress.Load())}
+		if h.conn.hasGone(request.Reply, working) {
 			abandon()
 		}
 	})

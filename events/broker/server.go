@@ -1,5 +1,5 @@
-// Package broker is graph's use of NATS: the embedded server, a connection
-// that outlives its host, and requests with replies of any size.
+// Package broker is graph's use of NATS: the embedded server, a connection that
+// outlives its host, requests with replies of any size, and who may do what.
 package broker
 
 import (
@@ -8,6 +8,7 @@ import (
 	"io"
 	"log/slog"
 	"net"
+	"strings"
 	"sync"
 	"time"
 
@@ -19,17 +20,25 @@ const (
 	noStoreLimit = 1 << 50
 	// A client that is stopped in a terminal must not hold up the others for long.
 	writeDeadline = 5 * time.Second
+
+	embeddedName = "graph-host"
 )
 
-// A Server is an embedded nats-server with JetStream. It listens on no port.
+// A Server is an embedded nats-server with JetStream.
 type Server struct {
 	nats *server.Server
 }
 
 // StartServer opens the JetStream store under dir, which no other process may be using.
+// It listens on no port.
 func StartServer(dir string, logger *slog.Logger) (*Server, error) {
-	embedded, err := server.NewServer(&server.Options{
-		ServerName:             "graph",
+	return StartListening(dir, logger, nil)
+}
+
+// StartListening is [StartServer], with a port if listener is not nil.
+func StartListening(dir string, logger *slog.Logger, listener *Listener) (*Server, error) {
+	options := &server.Options{
+		ServerName:             embeddedName,
 		DontListen:             true,
 		NoSigs:                 true,
 		JetStream:              true,
@@ -39,18 +48,32 @@ func StartServer(dir string, logger *slog.Logger) (*Server, error) {
 		JetStreamMaxStore:      noStoreLimit,
 		JetStreamMaxMemory:     noStoreLimit,
 		WriteDeadline:          writeDeadline,
-	})
+	}
+	if listener != nil {
+		if err := listener.configure(options); err != nil {
+			return nil, err
+		}
+	}
+	embedded, err := server.NewServer(options)
 	if err != nil {
 		return nil, fmt.Errorf("set up the embedded NATS server: %w", err)
 	}
 	log := &serverLog{logger: logger}
 	embedded.SetLogger(log, false, false)
-	embedded.Start() // with no listener, this returns once the store is open
+	embedded.Start() // returns once the store, and any port, is open
 	if err := log.fatalError(); err != nil {
 		embedded.Shutdown()
 		return nil, fmt.Errorf("open the log in %s: %w", dir, err)
 	}
+	if listener != nil {
+		listener.address.Port = embedded.Addr().(*net.TCPAddr).Port
+	}
 	return &Server{nats: embedded}, nil
+}
+
+// Embedded reports whether the server is that of a host.
+func (c *Conn) Embedded() bool {
+	return c.NATS.ConnectedServerName() == embeddedName
 }
 
 // Dial connects from inside this process.
@@ -106,7 +129,9 @@ func (l *serverLog) Errorf(format string, v ...any) {
 	l.logger.Error("nats: " + fmt.Sprintf(format, v...))
 }
 func (l *serverLog) Warnf(format string, v ...any) {
-	l.logger.Warn("nats: " + fmt.Sprintf(format, v...))
+	if !strings.HasPrefix(format, "Plaintext passwords") { // that of localUser, which nobody is told
+		l.logger.Warn("nats: " + fmt.Sprintf(format, v...))
+	}
 }
 func (l *serverLog) Noticef(format string, v ...any) {
 	l.logger.Debug("nats: " + fmt.Sprintf(format, v...))

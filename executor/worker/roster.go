@@ -84,14 +84,11 @@ func (w *Worker) answer(ctx context.Context, asked *nats.Msg) {
 // callRoll passes visit each account until it returns false.
 func callRoll(ctx context.Context, conn *broker.Conn, subject string, n need, visit func(account) bool) error {
 	return conn.Do(ctx, func(ctx context.Context) error {
-		inbox, err := conn.NATS.SubscribeSync(conn.NATS.NewInbox())
+		inbox, err := conn.Ask(subject, &nats.Msg{Data: jsonvalue.MustMarshal(n)})
 		if err != nil {
 			return err
 		}
 		defer inbox.Unsubscribe() //nolint:errcheck // it ends with the connection anyway
-		if err := conn.NATS.PublishRequest(subject, inbox.Subject, jsonvalue.MustMarshal(n)); err != nil {
-			return err
-		}
 		for {
 			waiting, cancel := context.WithTimeout(ctx, rosterSilence)
 			reply, err := inbox.NextMsgWithContext(waiting)

@@ -68,7 +68,7 @@ func (p *Project) Attach(client *host.Client, warn func(string)) *Runtime {
 func (p *Project) connectHost(ctx context.Context) (*host.Client, error) {
 	switch {
 	case p.Config.Log.URL != "":
-		return nil, errors.New("this version of graph can't use an outside NATS server; unset GRAPH_NATS_URL and [log] url")
+		return host.RemoteAt(p.Config.Log.URL, p.Env.Lookup).Client(ctx)
 	case p.Config.Storage == config.StorageMemory:
 		return host.InMemory(ctx)
 	default:

@@ -10,6 +10,7 @@ import (
 	"graph/catalog/config"
 	"graph/cmd/internal/host"
 	"graph/cmd/internal/ui"
+	"graph/events/broker"
 	"graph/projections"
 )
 
@@ -28,8 +29,11 @@ func automaticHostCommand() *cobra.Command {
 type shownStatus struct {
 	Running        bool                   `json:"running"`
 	DataDir        string                 `json:"data_dir"`
+	URL            string                 `json:"url,omitzero"`
+	Copies         int                    `json:"copies,omitzero"`
+	Machine        string                 `json:"machine,omitzero"`
 	Storage        config.Storage         `json:"storage"`
-	Events         uint64                 `json:"events"`
+	Events         *uint64                `json:"events"`
 	Bytes          int64                  `json:"bytes"`
 	PID            *int                   `json:"pid"`
 	Automatic      *bool                  `json:"automatic"`
@@ -52,12 +56,24 @@ func statusCommand(inv *invocation) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			status, err := host.ReadStatus(command.Context(), host.Dir(global.DataDir))
+			var status host.Status
+			remote := inv.remote(global)
+			if remote != nil {
+				status, err = remote.ReadStatus(command.Context())
+			} else {
+				status, err = host.ReadStatus(command.Context(), host.Dir(global.DataDir))
+			}
 			if inv.console.ClearProgress(); err != nil {
 				return err
 			}
-			shown := shownStatus{DataDir: global.DataDir, Storage: global.Storage, Events: status.Events, Bytes: status.Bytes, Damage: status.Damage, Seal: status.Seal}
+			shown := shownStatus{DataDir: global.DataDir, Storage: global.Storage, Events: &status.Events, Bytes: status.Bytes, Damage: status.Damage, Seal: status.Seal}
+			if remote != nil {
+				if shown.URL, shown.Copies = remote.String(), status.Copies; status.Host == nil {
+					shown.Events = nil
+				}
+			}
 			if h := status.Host; h != nil {
+				shown.Machine = h.Machine
 				shown.Running, shown.PID, shown.Automatic, shown.Version = true, &h.PID, &h.Automatic, &h.Build.Version
 				shown.Calls, shown.OpenCalls, shown.Unreadable = &status.Calls, &status.OpenCalls, &status.Unreadable
 				shown.AcceptedLosses = &status.AcceptedLosses
@@ -73,6 +89,10 @@ func statusCommand(inv *invocation) *cobra.Command {
 func printStatus(out ui.Stream, status shownStatus) error {
 	facts := out.Facts()
 	switch {
+	case !status.Running && status.URL != "":
+		facts.AddCell("host", ui.Cell{Text: broker.ErrNoReplica.Error(), Style: ui.Red})
+	case status.URL != "":
+		facts.AddCell("host", ui.Cell{Text: fmt.Sprintf("running as process %d on %s", *status.PID, status.Machine), Style: ui.Green})
 	case !status.Running:
 		facts.Add("host", "not running")
 	case *status.Automatic:
@@ -81,13 +101,17 @@ func printStatus(out ui.Stream, status shownStatus) error {
 		facts.AddCell("host", ui.Cell{Text: fmt.Sprintf("running as process %d", *status.PID), Style: ui.Green})
 	}
 	facts.Add("version", orEmpty(status.Version))
-	facts.Add("data", status.DataDir)
-	if status.Storage == config.StorageMemory {
+	if status.URL != "" {
+		facts.Add("log", status.URL)
+		facts.Add("copies", strconv.Itoa(status.Copies))
+	} else if facts.Add("data", status.DataDir); status.Storage == config.StorageMemory {
 		facts.Add("storage", "memory: commands run from here don't use this directory")
 	}
-	facts.Add("events", strconv.FormatUint(status.Events, 10))
 	facts.Add("size", humanize.Bytes(uint64(status.Bytes)))
-	facts.Add("sealed", describeSeal(status.Seal))
+	if status.Events != nil {
+		facts.Add("events", strconv.FormatUint(*status.Events, 10))
+		facts.Add("sealed", describeSeal(status.Seal))
+	}
 	if status.Running {
 		if *status.AcceptedLosses > 0 {
 			facts.AddCell("losses", ui.Cell{Text: "accepted " + count(*status.AcceptedLosses, "time") + "; see 'graph log verify'", Style: ui.Yellow})
@@ -113,7 +137,11 @@ func stopCommand(inv *invocation) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			pid, err := host.Stop(command.Context(), host.Dir(global.DataDir))
+			stop := host.Stop
+			if global.Log.URL != "" {
+				stop = host.StopReplica
+			}
+			pid, err := stop(command.Context(), host.Dir(global.DataDir))
 			switch {
 			case err != nil:
 				return err
@@ -121,6 +149,8 @@ func stopCommand(inv *invocation) *cobra.Command {
 				return inv.console.Out.JSON(struct {
 					Stopped bool `json:"stopped"`
 				}{pid != 0})
+			case pid == 0 && global.Log.URL != "":
+				inv.console.Hintf("No replica was running here. A host on another machine is stopped there, without GRAPH_NATS_URL.")
 			case pid == 0:
 				inv.console.Hintf("No host was running.")
 			default:

@@ -45,7 +45,8 @@ func (inv *invocation) servedProject(dir string) (*app.Project, error) {
 
 type serveFlags struct {
 	gatewayFlags
-	web web.Options
+	web    web.Options
+	listen listenFlags
 }
 
 func serveCommand(inv *invocation) *cobra.Command {
@@ -58,9 +59,13 @@ func serveCommand(inv *invocation) *cobra.Command {
 Other commands start a host in the background when they find none, so this is needed
 only for one that stays. It takes over from an automatic host without losing a call.
 
+With --listen it admits workers and clients from other machines, and makes their credentials.
+With GRAPH_NATS_URL it embeds no server, and is one replica of that log's projections.
+
 With --http it also serves the catalog to MCP clients at /mcp, with /metrics and /healthz.
 Clients need a token from 'graph token create', or the one in GRAPH_TOKEN.`,
-		Example: `  graph serve --http 127.0.0.1:8080 --dir .
+		Example: `  graph serve --listen 0.0.0.0:4222
+  graph serve --http 127.0.0.1:8080 --dir .
   graph serve --http :8443 --tls-cert cert.pem --tls-key key.pem
   graph serve --http :8080 --behind-proxy --allow-host graph.example.com`,
 		Args: cobra.NoArgs,
@@ -77,13 +82,15 @@ Clients need a token from 'graph token create', or the one in GRAPH_TOKEN.`,
 			if err != nil {
 				return err
 			}
-			if global.Storage == config.StorageMemory {
-				return errors.New("a log in memory belongs to one command, so nobody could reach this host; unset GRAPH_STORAGE")
+			options, err := inv.hostOptions(global, flags.listen)
+			if err != nil {
+				return err
 			}
-			return host.Serve(command.Context(), inv.hostOptions(global))
+			return host.Serve(command.Context(), options)
 		},
 	}
 	flags.register(command)
+	flags.listen.register(command)
 	set := command.Flags()
 	set.StringVar(&flags.web.Address, "http", "", "serve HTTP at `ADDR`, such as 127.0.0.1:8080")
 	set.StringVar(&flags.web.TLSCert, "tls-cert", "", "the certificate chain, a PEM `FILE`")
@@ -93,10 +100,6 @@ Clients need a token from 'graph token create', or the one in GRAPH_TOKEN.`,
 	set.StringSliceVar(&flags.web.Origins, "allow-origin", nil, "take requests from the pages of `ORIGIN`; may be repeated")
 	command.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 	return command
-}
-
-func (inv *invocation) hostOptions(global *config.Config) host.Options {
-	return host.Options{Dir: host.Dir(global.DataDir), Ready: func() { inv.console.Notef("Serving %s", global.DataDir) }}
 }
 
 // serveHTTP takes its port first, so that a mistake there leaves a running host alone.
@@ -110,14 +113,17 @@ func (inv *invocation) serveHTTP(ctx context.Context, flags serveFlags) error {
 		return err
 	}
 	defer site.Close()
-	if project.Config.Storage == config.StorageMemory || project.Config.Log.URL != "" {
+	if project.Config.Storage == config.StorageMemory && project.Config.Log.URL == "" && flags.listen.address == "" {
 		runtime, err := project.Connect(ctx, inv.console.Warn)
 		if err != nil {
 			return err
 		}
 		return inv.serveSite(ctx, site, runtime, flags)
 	}
-	options := inv.hostOptions(project.Config)
+	options, err := inv.hostOptions(project.Config, flags.listen)
+	if err != nil {
+		return err
+	}
 	options.Beside = func(ctx context.Context, client *host.Client) error {
 		return inv.serveSite(ctx, site, project.Attach(client, inv.console.Warn), flags)
 	}

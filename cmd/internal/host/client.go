@@ -90,7 +90,7 @@ func (d Dir) revive(ctx context.Context) (err error) {
 
 // InMemory starts a host inside this process. It leaves nothing behind.
 func InMemory(ctx context.Context) (*Client, error) {
-	own, err := start(ctx, "", false)
+	own, err := start(ctx, "", false, nil)
 	if err != nil {
 		return nil, err
 	}

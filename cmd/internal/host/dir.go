@@ -28,6 +28,7 @@ const (
 	damageFile     = "damage.json"
 	keyFile        = "seal.key"
 	inventoryFile  = "blocks.json"
+	credentialsDir = "credentials"
 	damagedDir     = "damaged-blocks"
 	hostLockFile   = "host.lock"  // held by the host for its life, and holds its process id
 	startLockFile  = "start.lock" // held by whoever is starting, stopping or replacing the host

@@ -1,5 +1,6 @@
 // Package host is the one process of a data directory that embeds the NATS
 // server and runs the projections, and how other processes find or start it.
+// On an outside server, any number of replicas run the projections in its place.
 package host
 
 import (
@@ -24,11 +25,14 @@ type host struct {
 	automatic bool
 	stamp     build.Stamp
 
-	server *broker.Server
-	conn   *broker.Conn
-	log    *events.Log
-	views  *projections.Service
-	blocks inventory
+	// remote is set for a replica, and server for any other.
+	remote   *Remote
+	listener *broker.Listener
+	server   *broker.Server
+	conn     *broker.Conn
+	log      *events.Log
+	views    *projections.Service
+	blocks   inventory
 
 	// stopAsked is closed by `graph stop`, or by a successor.
 	stopAsked chan struct{}
@@ -37,15 +41,27 @@ type host struct {
 	cleanups  []func() error
 }
 
+func newHost(dir Dir, automatic bool) *host {
+	return &host{dir: dir, automatic: automatic, stamp: build.Current(), stopAsked: make(chan struct{})}
+}
+
 // start opens the log in dir, whose host lock the caller holds, or in memory if dir is "".
-func start(ctx context.Context, dir Dir, automatic bool) (*host, error) {
-	h := &host{dir: dir, automatic: automatic, stamp: build.Current(), stopAsked: make(chan struct{})}
-	for _, step := range []func(context.Context) error{h.inspectStore, h.openLog, h.startViews, h.startUpkeep, h.startReaper} {
-		if err := step(ctx); err != nil {
-			return nil, errors.Join(err, h.close())
-		}
+func start(ctx context.Context, dir Dir, automatic bool, listener *broker.Listener) (*host, error) {
+	h := newHost(dir, automatic)
+	h.listener = listener
+	if err := h.start(ctx, h.inspectStore, h.openLog, h.startViews, h.startUpkeep, h.startReaper); err != nil {
+		return nil, err
 	}
 	return h, nil
+}
+
+func (h *host) start(ctx context.Context, steps ...func(context.Context) error) error {
+	for _, step := range steps {
+		if err := step(ctx); err != nil {
+			return errors.Join(err, h.close())
+		}
+	}
+	return nil
 }
 
 func (h *host) openLog(ctx context.Context) (err error) {
@@ -58,7 +74,7 @@ func (h *host) openLog(ctx context.Context) (err error) {
 		}
 		defer os.RemoveAll(root)
 	}
-	if h.server, err = broker.StartServer(root, slog.Default()); err != nil {
+	if h.server, err = broker.StartListening(root, slog.Default(), h.listener); err != nil {
 		return err
 	}
 	h.onClose(h.server.Close)
@@ -75,11 +91,18 @@ func (h *host) startViews(ctx context.Context) (err error) {
 		return err
 	}
 	h.cleanups = append(h.cleanups, h.views.Close)
+	if h.remote != nil { // until it has caught up, the others answer sooner
+		if _, err := h.views.Summary(ctx); err != nil {
+			return err
+		}
+	}
 	handlers := broker.NewHandlers(h.conn)
 	h.onClose(handlers.Close)
 	h.views.Serve(handlers)
 	statusMethod.Handle(handlers, h.status)
-	stopMethod.Handle(handlers, h.askStop)
+	if h.remote == nil {
+		stopMethod.Handle(handlers, h.askStop)
+	}
 	return handlers.Ready()
 }
 

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"graph/events/broker"
 )
 
 const (
@@ -25,6 +27,10 @@ type Options struct {
 	// IdleExit, if set, makes the host an automatic one: it exits when it has
 	// been idle so long, and gives way to `graph serve` and to newer binaries.
 	IdleExit time.Duration
+	// Listener, if set, admits other machines.
+	Listener *broker.Listener
+	// Remote, if set, is the log, and the host is one of its replicas.
+	Remote *Remote
 	// Ready is called once clients can connect.
 	Ready func()
 	// Beside, if set, runs in the host's process with a connection that needs no socket. Its
@@ -36,6 +42,9 @@ type Options struct {
 func Serve(ctx context.Context, options Options) error {
 	if err := options.Dir.prepare(); err != nil {
 		return err
+	}
+	if options.Remote != nil {
+		return serveReplica(ctx, options)
 	}
 	var s serving
 	defer s.close(ctx)
@@ -63,6 +72,14 @@ func Serve(ctx context.Context, options Options) error {
 	return s.wait(ctx, options.IdleExit)
 }
 
+// NewListener keeps its credentials in the directory.
+func (d Dir) NewListener(address string, names []string) (*broker.Listener, error) {
+	if err := d.prepare(); err != nil {
+		return nil, err
+	}
+	return broker.NewListener(address, names, d.path(credentialsDir))
+}
+
 // serving is a host with the lock and the socket of its directory.
 type serving struct {
 	lock *flock.Flock
@@ -80,7 +97,7 @@ func (s *serving) open(ctx context.Context, options Options) (err error) {
 	if err := os.WriteFile(s.lock.Path(), []byte(strconv.Itoa(os.Getpid())), 0o600); err != nil {
 		slog.Warn("process id not saved", "error", err) // a full disk must not keep the log from being read
 	}
-	if s.host, err = start(ctx, options.Dir, options.IdleExit > 0); err != nil {
+	if s.host, err = start(ctx, options.Dir, options.IdleExit > 0, options.Listener); err != nil {
 		return err
 	}
 	// First, so that whoever finds the host up finds this open too.

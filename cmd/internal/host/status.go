@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"graph/cmd/internal/build"
+	"graph/events"
 	"graph/events/broker"
 	"graph/projections"
 )
@@ -21,6 +22,7 @@ type Identity struct {
 	PID       int         `json:"pid"`
 	Automatic bool        `json:"automatic"`
 	Build     build.Stamp `json:"build"`
+	Machine   string      `json:"machine"`
 }
 
 // Status is the state of a data directory and its host.
@@ -29,27 +31,42 @@ type Status struct {
 	Host *Identity `json:"host"`
 	projections.Summary
 	Bytes int64 `json:"bytes"`
-	// FreeBytes is the room left on the disk, or nil if the log is not on one.
+	// Copies is the number of servers that keep the log, or 0 if none was asked.
+	Copies int `json:"copies"`
+	// FreeBytes is the room left on the disk, or nil if the log is not on this one.
 	FreeBytes *int64 `json:"free_bytes"`
 }
 
 func (h *host) identity() Identity {
-	return Identity{PID: os.Getpid(), Automatic: h.automatic, Build: h.stamp}
+	machine, _ := os.Hostname()
+	return Identity{PID: os.Getpid(), Automatic: h.automatic, Build: h.stamp, Machine: machine}
 }
 
 func (h *host) status(ctx context.Context, _ struct{}) (status Status, err error) {
+	if status, err = measure(ctx, h.log); err != nil {
+		return status, err
+	}
 	status.Host = new(h.identity())
 	if status.Summary, err = h.views.Summary(ctx); err != nil {
 		return status, err
 	}
-	if h.dir != "" {
+	if h.dir != "" && h.remote == nil {
 		free, err := h.dir.freeBytes()
 		if err != nil {
 			return status, err
 		}
 		status.FreeBytes = &free
 	}
-	status.Bytes, err = h.log.Size(ctx)
+	return status, nil
+}
+
+func measure(ctx context.Context, log *events.Log) (status Status, err error) {
+	extent, err := log.Extent(ctx)
+	if err != nil {
+		return status, err
+	}
+	status.Copies = extent.Copies
+	status.Bytes, err = log.Size(ctx)
 	return status, err
 }
 

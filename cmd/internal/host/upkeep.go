@@ -41,7 +41,9 @@ func (h *host) startUpkeep(ctx context.Context) error {
 			select {
 			case <-time.After(upkeepInterval):
 				h.seal(ctx)
-				h.blocks = h.dir.restock(h.blocks, false)
+				if h.remote == nil {
+					h.blocks = h.dir.restock(h.blocks, false)
+				}
 			case <-ctx.Done():
 				return
 			}
