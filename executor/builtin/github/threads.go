@@ -60,7 +60,7 @@ func (g gh) readReview(ctx context.Context, in prInput) (*review, error) {
 			if err != nil {
 				return nil, err
 			}
-			threads[i].Comments.Nodes = append(t.Comments.Nodes, rest...)
+			threads[i].Comments.Nodes = slices.Concat(t.Comments.Nodes, rest)
 		}
 	}
 	threads = slices.DeleteFunc(threads, func(t thread) bool { return len(t.Comments.Nodes) == 0 })

@@ -60,8 +60,8 @@ func restrain(node reflect.Value) bool {
 			}
 		}
 	case reflect.Struct:
-		for i := range node.NumField() {
-			if !restrain(node.Field(i)) {
+		for _, field := range node.Fields() {
+			if !restrain(field) {
 				return false
 			}
 		}
@@ -72,7 +72,7 @@ func restrain(node reflect.Value) bool {
 		if !tame(node.Interface()) || !restrain(node.Elem()) {
 			return false
 		}
-		if q, ok := node.Interface().(*gojq.Query); ok && builds(q) {
+		if q, ok := reflect.TypeAssert[*gojq.Query](node); ok && builds(q) {
 			check := &gojq.Term{Type: gojq.TermTypeFunc, Func: &gojq.Func{Name: sizeCheck}}
 			*q = gojq.Query{Left: new(*q), Op: gojq.OpPipe, Right: &gojq.Query{Term: check}}
 		}
