@@ -42,8 +42,8 @@ type Receipt struct {
 	Batch events.ID // zero for a single call
 	// Calls has an id for each input. After an error, one that was never sent is zero.
 	Calls []events.ID
-	// Known counts those that had been submitted before, under the key.
-	Known int
+	// Known counts those that had been submitted before, under the key, and Sent those that were sent now.
+	Known, Sent int
 	// Rejected is set if a single call's input is invalid. It is on record, and was not queued.
 	Rejected *Outcome
 }
@@ -186,6 +186,7 @@ func (s *submitter) send(ctx context.Context, some []int) error {
 	if errors.Is(err, events.ErrRefused) {
 		return fmt.Errorf("%w: %w", ErrNotStarted, err)
 	}
+	s.receipt.Sent += len(some)
 	for j, i := range some {
 		s.receipt.Calls[i] = drafts[j].ID
 	}

@@ -55,7 +55,9 @@ func (s *submitter) adoptKeyed(ctx context.Context, some []int) error {
 	}
 	for j, i := range taken {
 		s.Presence.forget(s.receipt.Calls[i])
-		s.receipt.Calls[i] = events.ID{}
+		if !s.receipt.Calls[i].IsZero() { // it was sent, and doesn't count
+			s.receipt.Calls[i], s.receipt.Sent = events.ID{}, s.receipt.Sent-1
+		}
 		if err := s.compare(ctx, i, rows[j]); err != nil {
 			return s.failed(i, err)
 		}

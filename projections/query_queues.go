@@ -132,19 +132,23 @@ func (c *Client) Rows(ctx context.Context, ids []events.ID) ([]callindex.Row, er
 	return rows, err
 }
 
-// Wholes is [Client.Call] for many.
-func (c *Client) Wholes(ctx context.Context, ids []events.ID) ([]callindex.Call, error) {
+// Wholes passes visit each of the calls with its whole input and result, in the order given.
+func (c *Client) Wholes(ctx context.Context, ids []events.ID, visit func(callindex.Call) error) error {
 	stories, err := c.stories(ctx, ids)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	payloads, calls := c.loadPayloads(ctx, stories), make([]callindex.Call, len(stories))
-	for i, story := range stories {
-		if calls[i], err = payloads.whole(ctx, story.Row()); err != nil {
-			return nil, err
+	payloads := c.loadPayloads(ctx, stories)
+	for _, story := range stories {
+		call, err := payloads.whole(ctx, story.Row())
+		if err != nil {
+			return err
+		}
+		if err := visit(call); err != nil {
+			return err
 		}
 	}
-	return calls, nil
+	return nil
 }
 
 func (c *Client) stories(ctx context.Context, ids []events.ID) ([]callindex.Story, error) {

@@ -32,8 +32,10 @@ type Worker struct {
 	Version string
 	// MatchPatience is the constant of that name, but for tests.
 	MatchPatience time.Duration
-	// Ready is called once the worker can be found, and Finished after each call that it ran. Either may be nil.
+	// Ready is called once the worker can be found, Draining once it takes no more
+	// calls, and Finished after each call that it ran. Any may be nil.
 	Ready    func()
+	Draining func(running int)
 	Finished func(tool string, outcome executor.Outcome)
 
 	verdicts  verdicts
@@ -70,7 +72,11 @@ func (w *Worker) Run(ctx context.Context) error {
 	}
 	var running sync.WaitGroup
 	w.pull(ctx, &running)
-	w.update(func(info *Info) { info.Draining = true })
+	var left int
+	w.update(func(info *Info) { info.Draining, left = true, info.Running })
+	if w.Draining != nil {
+		w.Draining(left)
+	}
 	running.Wait()
 	return nil
 }

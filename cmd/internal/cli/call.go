@@ -12,8 +12,9 @@ import (
 )
 
 func callCommand(inv *invocation) *cobra.Command {
-	return noun("call", "Look through the record of calls",
-		callListCommand(inv), callShowCommand(inv), callFileCommand(inv), callExportCommand(inv), callRerunCommand(inv))
+	return noun("call", "Look through the record of calls, and queue calls for workers",
+		callListCommand(inv), callShowCommand(inv), callFileCommand(inv), callExportCommand(inv), callRerunCommand(inv),
+		callSubmitCommand(inv), callWaitCommand(inv), callCancelCommand(inv))
 }
 
 func statusCell(status events.Status) ui.Cell {
