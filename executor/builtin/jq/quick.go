@@ -60,8 +60,8 @@ func restrain(node reflect.Value) bool {
 			}
 		}
 	case reflect.Struct:
-		for _, field := range node.Fields() {
-			if !restrain(field) {
+		for i := range node.NumField() { //nolint:modernize // Fields also builds a description of each field
+			if !restrain(node.Field(i)) {
 				return false
 			}
 		}
