@@ -153,7 +153,7 @@ func (r *record) take(key string, call executor.Call, hasStandIns bool) (same, o
 			other = e
 		}
 	}
-	if r.replay != nil {
+	if r.replay != nil && !r.replay.resumed {
 		return nil, other
 	}
 	for _, e := range r.byContent[r.contentOf(key, call.Tool, call.Input)] {

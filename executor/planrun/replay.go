@@ -36,6 +36,8 @@ type replay struct {
 	Comparison
 	runner      *Runner
 	interrupted bool
+	// resumed is set if the record spans several runs, between which the plan may have changed.
+	resumed bool
 }
 
 var errOffRecord = errors.New("the record has no result for this call")
@@ -47,7 +49,7 @@ func (r *Runner) Replay(ctx context.Context, run *Run) (Comparison, error) {
 	}
 	rec := newRecord()
 	rp := &replay{runner: r, interrupted: run.Status() != events.StatusOK && run.Status() != events.StatusError}
-	rec.replay = rp
+	rec.replay, rp.resumed = rp, len(run.chain) > 1
 	if err := rec.load(ctx, r.Queries, run.chain); err != nil {
 		return Comparison{}, err
 	}
@@ -130,7 +132,7 @@ func (rp *replay) compareOutcome(rec *record, run *Run, result executor.Result) 
 	for _, call := range rec.ordered {
 		// A loop's later items may have been running when the plan ended.
 		dropped := !call.used && !call.isPlan() && call.outcome.Status == events.StatusOK && !strings.HasPrefix(call.key, loop+"/")
-		if dropped && len(rec.byKey[call.key]) == 1 && (same && !call.repeatable || !same && step == "output") {
+		if dropped && !rp.resumed && (same && !call.repeatable || !same && step == "output") {
 			rp.Difference = &Difference{Step: call.key, Message: "it no longer calls " + call.tool, Recorded: call.input}
 			return
 		}

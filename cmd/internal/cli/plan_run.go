@@ -90,7 +90,7 @@ type runEnvelope struct {
 	*planrun.Failure
 }
 
-const noUsage = `{"calls":0,"input_tokens":0,"output_tokens":0,"cache_creation_input_tokens":0,"cache_read_input_tokens":0,"by_step":[],"by_model":[]}`
+const noUsage = `{"calls":0,"input_tokens":0,"output_tokens":0,"cache_creation_input_tokens":0,"cache_read_input_tokens":0,"by_step":{},"by_model":{}}`
 
 func (inv *invocation) printRun(outcome executor.Outcome, report planrun.Report, unrecorded error) error {
 	inv.console.ClearProgress()
