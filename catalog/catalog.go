@@ -22,6 +22,7 @@ const (
 	SourcePlan    = "plan"
 	// A source whose name is in parentheses has tools with bare names.
 	SourceControl = "(control)"
+	SourceCore    = "(core)"
 )
 
 // ErrUnknownTool means that no source has a tool of that name.

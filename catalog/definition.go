@@ -18,6 +18,7 @@ const (
 	KindBuiltin Kind = "builtin"
 	KindMCP     Kind = "mcp"
 	KindPlan    Kind = "plan"
+	KindPlanner Kind = "planner"
 	KindControl Kind = "control" // a step of a plan: listed and shown, but never called
 )
 

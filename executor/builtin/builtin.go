@@ -46,7 +46,7 @@ type tool struct {
 func New(names []string, programs command.Runner) (*Packs, error) {
 	p := &Packs{packs: []toolPack{
 		{name: "data", on: true, tools: lazily(func() []pack.Tool { return []pack.Tool{reshapeTool(), jq.Tool()} })},
-		{name: "llm", on: true, tools: lazily(func() []pack.Tool { return nil })},
+		{name: "llm", on: true, tools: sync.OnceValue(llmPack)},
 		{name: "github", tools: lazily(func() []pack.Tool { return append(git.Tools(programs), github.Tools(programs)...) })},
 		{name: "slack", tools: lazily(func() []pack.Tool { return slack.Tools(programs.Getenv) })},
 	}}

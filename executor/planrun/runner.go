@@ -25,8 +25,7 @@ type Runner struct {
 	Conn    *broker.Conn
 	Log     *events.Log
 	Queries *projections.Client
-	// Models may be nil. A plan that needs one then fails before its first step.
-	Models Models
+	Models  Models
 }
 
 // A Report is what a run has to say besides its result as a tool.
@@ -117,8 +116,10 @@ func (e *engine) preflight(ctx context.Context) error {
 	if len(found.Problems) > 0 {
 		return plan.Summary(found.Problems)
 	}
-	if found.NeedsModel != "" && e.Models == nil {
-		return fmt.Errorf("%s needs a model, and none is available; no step has run", found.NeedsModel)
+	if found.NeedsModel != "" && e.at.record == nil { // a record may hold every reply
+		if err := e.Models.Ready(); err != nil {
+			return fmt.Errorf("%s needs a model, so no step has run: %w", found.NeedsModel, err)
+		}
 	}
 	e.at.checked.Store(e.plan, struct{}{})
 	return nil

@@ -105,11 +105,7 @@ func (r *Runtime) ValidatePlan(ctx context.Context, f *plan.File) (PlanVerdict, 
 	var unread error
 	if f.Plan != nil {
 		verdict.Steps = len(f.Plan.Steps)
-		found = plan.Checker{Catalog: r.Catalog, Shape: func(name string, tool *catalog.Definition) plan.Shape {
-			shape, err := r.bestShape(ctx, name, tool)
-			unread = errors.Join(unread, err)
-			return shape
-		}}.Check(ctx, f.Plan).Findings
+		found, unread = r.checkPlan(ctx, f.Plan)
 	}
 	if len(f.Missing) > 0 {
 		verdict.Problems = []string{f.Err().Error()}
@@ -122,6 +118,15 @@ func (r *Runtime) ValidatePlan(ctx context.Context, f *plan.File) (PlanVerdict, 
 	}
 	verdict.OK = len(verdict.Problems) == 0
 	return verdict, unread
+}
+
+func (r *Runtime) checkPlan(ctx context.Context, p *plan.Plan) (found plan.Findings, unread error) {
+	found = plan.Checker{Catalog: r.Catalog, Shape: func(name string, tool *catalog.Definition) plan.Shape {
+		shape, err := r.bestShape(ctx, name, tool)
+		unread = errors.Join(unread, err)
+		return shape
+	}}.Check(ctx, p).Findings
+	return found, unread
 }
 
 // bestShape takes a server's tool, for which tool is nil, as it was last recorded.

@@ -19,6 +19,7 @@ import (
 	"graph/executor/builtin"
 	"graph/executor/command"
 	"graph/executor/mcpclient"
+	"graph/executor/planner"
 )
 
 // A Project is a directory's config and catalog. Loading one starts nothing.
@@ -65,7 +66,7 @@ func Load(env config.Env) (*Project, error) {
 func (p *Project) localSources() []catalog.Source {
 	return []catalog.Source{
 		toolfile.NewSource(p.ToolDirs()), p.Packs,
-		p.Plans.Source(), plan.Controls(),
+		p.Plans.Source(), planner.Source(), plan.Controls(),
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"graph/executor"
 	"graph/executor/builtin"
 	"graph/executor/command"
+	"graph/executor/planner"
 	"graph/executor/planrun"
 	"graph/projections"
 	"graph/projections/shapecache"
@@ -25,6 +26,7 @@ type Runtime struct {
 	Queries    *projections.Client
 	Executor   *executor.Executor
 	PlanRunner *planrun.Runner
+	Planner    *planner.Planner
 }
 
 // Connect reaches the host, starting one if need be. warn is told of a log that is damaged or nearly full, and of a server's tool that has changed.
@@ -62,6 +64,7 @@ func (p *Project) Attach(client *host.Client, warn func(string)) *Runtime {
 			catalog.KindMCP:     p.Servers,
 		},
 	}
+	r.addModels()
 	return r
 }
 

@@ -26,6 +26,7 @@ func (inv *invocation) person() executor.Person {
 			}
 		}
 	}
+	person.Model = inv.reportRetry
 	if inv.keyboard() != nil {
 		person.Ask = func(ctx context.Context, question executor.Question) (jsontext.Value, error) {
 			display.mu.Lock()

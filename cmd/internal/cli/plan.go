@@ -15,7 +15,7 @@ import (
 func planCommand(inv *invocation) *cobra.Command {
 	return noun("plan", "Check, run, resume and replay plans",
 		planListCommand(inv), planShowCommand(inv), planValidateCommand(inv),
-		planRunCommand(inv), planResumeCommand(inv), planReplayCommand(inv))
+		planRunCommand(inv), planResumeCommand(inv), planReplayCommand(inv), planDraftCommand(inv))
 }
 
 func planListCommand(inv *invocation) *cobra.Command {

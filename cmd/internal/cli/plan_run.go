@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
 	"graph/catalog/plan"
@@ -14,6 +13,7 @@ import (
 	"graph/events"
 	"graph/executor"
 	"graph/executor/planrun"
+	"graph/projections/usage"
 	"graph/shapes/jsondiff"
 	"graph/shapes/jsonvalue"
 )
@@ -36,8 +36,8 @@ It exits 3 if the input is missing or invalid, and 4 if an exit step ends it wit
 			if err != nil {
 				return err
 			}
-			outcome, report, err := planrun.Start(ctx, runtime.Executor, call)
-			return inv.printRun(outcome, report, err)
+			printRun := inv.watchRun(ctx, runtime, &call)
+			return printRun(planrun.Start(ctx, runtime.Executor, call))
 		}),
 	})
 	input.registerForPlan(inv, command)
@@ -85,14 +85,23 @@ type runEnvelope struct {
 	Plan string    `json:"plan"`
 	Run  events.ID `json:"run"`
 	planrun.Report
-	Usage jsontext.Value `json:"usage"`
+	Usage usage.Total `json:"usage"`
 	// The members of a failure stand beside the others.
 	*planrun.Failure
 }
 
-const noUsage = `{"calls":0,"input_tokens":0,"output_tokens":0,"cache_creation_input_tokens":0,"cache_read_input_tokens":0,"by_step":{},"by_model":{}}`
+// A runPrinter prints how a run has ended.
+type runPrinter func(outcome executor.Outcome, report planrun.Report, unrecorded error) error
 
-func (inv *invocation) printRun(outcome executor.Outcome, report planrun.Report, unrecorded error) error {
+// watchRun has a solver's answer shown as it comes.
+func (inv *invocation) watchRun(ctx context.Context, runtime *app.Runtime, call *executor.Call) runPrinter {
+	narrator := inv.narrate(&call.Scope)
+	return func(outcome executor.Outcome, report planrun.Report, unrecorded error) error {
+		return inv.printRun(context.WithoutCancel(ctx), runtime, narrator, outcome, report, unrecorded)
+	}
+}
+
+func (inv *invocation) printRun(ctx context.Context, runtime *app.Runtime, narrator *narrator, outcome executor.Outcome, report planrun.Report, unrecorded error) error {
 	inv.console.ClearProgress()
 	switch {
 	case errors.Is(unrecorded, executor.ErrNotStarted):
@@ -109,15 +118,17 @@ func (inv *invocation) printRun(outcome executor.Outcome, report planrun.Report,
 	switch out := inv.console.Out; {
 	case inv.asJSON:
 		name := strings.TrimPrefix(outcome.Tool.Name, plan.Prefix)
-		err = out.JSON(runEnvelope{Plan: name, Run: outcome.ID, Report: report, Usage: jsontext.Value(noUsage), Failure: report.Failure})
+		total, unread := runtime.Queries.Usage(ctx, outcome.ID)
+		err = errors.Join(unread, out.JSON(runEnvelope{Plan: name, Run: outcome.ID, Report: report, Usage: total, Failure: report.Failure}))
 	case report.Output != nil && report.Failure == nil:
 		err = out.JSON(report.Output)
 	case report.Answer != nil:
-		err = out.Linef("%s", *report.Answer)
+		err = narrator.answer(*report.Answer)
 	}
 	if err := errors.Join(err, unrecorded); err != nil {
 		return err
 	}
+	inv.mentionUsage(ctx, runtime, outcome.ID)
 	return inv.concludeRun(outcome.ID, report)
 }
 
@@ -192,7 +203,8 @@ Input given here replaces the run's own, key by key, which is how a secret input
 			} else if skip {
 				given = planrun.Skip
 			}
-			return inv.printRun(planrun.Resume(ctx, runtime.Executor, from, call, given))
+			printRun := inv.watchRun(ctx, runtime, &call)
+			return printRun(planrun.Resume(ctx, runtime.Executor, from, call, given))
 		}),
 	})
 	input.registerForPlan(inv, command)

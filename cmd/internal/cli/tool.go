@@ -19,7 +19,7 @@ import (
 func toolCommand(inv *invocation) *cobra.Command {
 	return noun("tool", "List, inspect and call the tools of the catalog",
 		toolListCommand(inv), toolShowCommand(inv), toolTestCommand(inv), toolValidateCommand(inv), toolStatsCommand(inv),
-		toolHistoryCommand(inv), toolApproveCommand(inv))
+		toolHistoryCommand(inv), toolApproveCommand(inv), toolDraftCommand(inv))
 }
 
 func toolListCommand(inv *invocation) *cobra.Command {

@@ -1,0 +1,52 @@
+package planner
+
+import (
+	"context"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"graph/executor"
+	"graph/executor/agent"
+	"graph/executor/model"
+	"graph/executor/planrun"
+	"graph/shapes/jsonvalue"
+)
+
+// Steps implements [planrun.Models].
+type Steps struct{ With *agent.Agent }
+
+// Ready fails if no role at all can be asked.
+func (s Steps) Ready() error {
+	for role := range s.With.Models.Config.Models {
+		if s.With.Models.Check(role) == nil {
+			return nil
+		}
+	}
+	return s.With.Models.Check(model.RoleDefault)
+}
+
+// Judge answers an infer gate.
+func (s Steps) Judge(ctx context.Context, calls executor.Invoker, j planrun.Judgement) (planrun.Verdict, error) {
+	verdict, err := s.With.Models.Judge(ctx, calls, j.Step, j.Model, j.Question)
+	return planrun.Verdict(verdict), err
+}
+
+// Agent runs an agent step.
+func (s Steps) Agent(ctx context.Context, calls executor.Invoker, task planrun.Task) (jsontext.Value, error) {
+	result, err := s.With.RunStep(ctx, task.Run, calls, agent.Step{
+		Key: task.Step, Prompt: task.Prompt, Role: task.Model, System: task.System,
+		Schema: task.Output.JSON, Tools: task.Tools, MaxRounds: task.MaxIterations,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return jsonvalue.Marshal(result)
+}
+
+// Solve writes a plan's answer.
+func (s Steps) Solve(ctx context.Context, calls executor.Invoker, p planrun.Problem) (string, error) {
+	return s.With.Models.Solve(ctx, calls, model.Problem{
+		Step: p.Step, Query: p.Query, System: p.System, Data: jsonvalue.MustMarshal(p.Data), RanOut: strings.Join(p.RanOut, "; "), Stream: p.Outermost,
+	})
+}
