@@ -171,6 +171,9 @@ func (r *reader) ask(node *yaml.Node) Control {
 		WhenUnanswered: field(r, keys, "when_unanswered", "fail", oneOf[string]("fail", "default")),
 		Default:        r.object(keys.Get("default"), "default"),
 	}
+	if ask.Schema.Value != nil {
+		ask.Schema.Value.JSON = r.JSON(keys.Get("output_schema")) // a form has its fields in the order of the file
+	}
 	if ask.WhenUnanswered.Value == "default" {
 		r.required(keys, "default")
 	}

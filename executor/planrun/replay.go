@@ -121,7 +121,7 @@ func (rp *replay) answer(ctx context.Context, next executor.Invoker, call execut
 // compareOutcome counts a writing call that is no longer made as part of the outcome.
 func (rp *replay) compareOutcome(rec *record, run *Run, result executor.Result) {
 	same := rp.interrupted && result.Status == events.StatusOK ||
-		result.Status == run.Status() && entryOf(run.Recorded).hasResult(result.Value)
+		(rp.interrupted || result.Status == run.Status()) && entryOf(run.Recorded).hasResult(result.Value)
 	step := "output"
 	if rp.Exit != nil {
 		step = rp.Exit.Step

@@ -81,7 +81,7 @@ func (inv *invocation) keyboard() *os.File {
 	return nil
 }
 
-// askOnTerminal asks field by field, until the answer fits. The end of input declines.
+// askOnTerminal asks for each field until its value fits. The end of input declines.
 func (inv *invocation) askOnTerminal(ctx context.Context, question executor.Question) (jsontext.Value, error) {
 	compiled, err := schema.Compile(question.Schema)
 	if err != nil {
@@ -93,23 +93,34 @@ func (inv *invocation) askOnTerminal(ctx context.Context, question executor.Ques
 	}
 	inv.console.Notef("%s", strings.TrimSpace(question.Prompt))
 	inv.console.Hintf("  Ctrl-D declines.")
-	for {
-		answer := map[string]jsontext.Value{}
-		for _, field := range fields {
-			if answer[field.name], err = inv.askField(ctx, field, compiled.Outline()); err != nil {
-				return nil, err
-			} else if answer[field.name] == nil {
-				delete(answer, field.name)
+	answer := map[string]jsontext.Value{}
+	for len(fields) > 0 {
+		field := fields[0]
+		value, err := inv.askField(ctx, field, compiled.Outline())
+		if err != nil {
+			return nil, err
+		}
+		if value != nil {
+			if keyword := brokenRule(compiled, field.name, value); keyword != "" {
+				inv.console.Warn(fmt.Sprintf("that does not fit the %s of %s", keyword, field.name))
+				continue
 			}
+			answer[field.name] = value
 		}
-		text := jsonvalue.MustMarshal(answer)
-		tree, _ := jsonvalue.Decode(text) // it has just been encoded
-		problems := compiled.Problems(tree)
-		if len(problems) == 0 || len(fields) == 0 {
-			return text, nil
-		}
-		inv.console.Warn(strings.Join(problems, "; "))
+		fields = fields[1:]
 	}
+	return jsonvalue.Marshal(answer)
+}
+
+// brokenRule returns the keyword that one field's value breaks, if any.
+func brokenRule(form *schema.Schema, name string, value jsontext.Value) string {
+	tree, _ := jsonvalue.Decode(value) // it has just been parsed
+	for _, violation := range form.Violations(map[string]any{name: tree}) {
+		if violation.Path == name {
+			return violation.Keyword
+		}
+	}
+	return ""
 }
 
 // askField returns nil for a field that is left out.
