@@ -58,9 +58,6 @@ func (l *Log) Offers(queue string) *Offers {
 
 // Pull waits a few seconds for up to room offers, and passes each to take as it arrives.
 func (o *Offers) Pull(ctx context.Context, room int, take func(*Offer)) error {
-	if err := o.log.conn.Permit("$JS.API.CONSUMER.MSG.NEXT." + streamName + ".queue"); err != nil {
-		return err
-	}
 	return o.log.conn.Do(ctx, func(ctx context.Context) error {
 		taken, err := o.pull(ctx, room, take)
 		if err != nil {

@@ -4,6 +4,7 @@ package worker
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"os"
 	"sync"
@@ -49,6 +50,9 @@ type Worker struct {
 
 // Run takes calls until ctx ends, and returns once those that it has taken have finished.
 func (w *Worker) Run(ctx context.Context) error {
+	if w.Conn.Role == broker.Submitter {
+		return fmt.Errorf("%w: a submitter can't take calls; set GRAPH_NATS_CREDS to worker.creds", broker.ErrForbidden)
+	}
 	w.inHand, w.verdicts.queries = map[events.ID]int{}, w.Executor.Queries
 	w.unmatched.needs = map[need]*search{}
 	w.info = Info{
