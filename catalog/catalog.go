@@ -93,6 +93,17 @@ func (c *Catalog) Lookup(ctx context.Context, name string) (*Definition, error) 
 	return tool, err
 }
 
+// IsReadOnly reports whether there is such a tool, and it only reads. It looks for
+// no near names, so a source may ask it while it is being listed.
+func (c *Catalog) IsReadOnly(ctx context.Context, name string) bool {
+	source := c.sourceOf(name)
+	if source == nil {
+		return false
+	}
+	tool, err := source.Lookup(ctx, name)
+	return err == nil && tool.ReadOnly
+}
+
 func (c *Catalog) lookupBare(ctx context.Context, name string) (*Definition, error) {
 	for _, source := range c.sources {
 		if !strings.HasPrefix(source.Name(), "(") {

@@ -26,6 +26,8 @@ type Checker struct {
 	// Shape, if set, is asked about each tool that declares no output schema, and
 	// each that can't be looked up without its server, for which tool is nil.
 	Shape func(name string, tool *catalog.Definition) Shape
+	// Lookup, if set, stands in for the catalog's own, so that a problem names only what the caller may know of.
+	Lookup func(ctx context.Context, tools *catalog.Catalog, name string) (*catalog.Definition, error)
 }
 
 // A Report is the outcome of a check.
@@ -96,6 +98,13 @@ func (w *checking) needModel(what string) {
 	}
 }
 
+func (c Checker) find(ctx context.Context, name string) (*catalog.Definition, error) {
+	if c.Lookup != nil {
+		return c.Lookup(ctx, c.Catalog.Local(), name)
+	}
+	return c.Catalog.Local().Lookup(ctx, name)
+}
+
 // lookUp learns the shape of a step's tool, and returns the plan if it is one.
 func (w *checking) lookUp(ctx context.Context, p *Plan, step *Step) *Plan {
 	if _, known := w.results[step.Tool]; known {
@@ -104,7 +113,7 @@ func (w *checking) lookUp(ctx context.Context, p *Plan, step *Step) *Plan {
 	var tool *catalog.Definition
 	if !w.Catalog.IsCostly(step.Tool) {
 		var err error
-		if tool, err = w.Catalog.Local().Lookup(ctx, step.Tool); err != nil {
+		if tool, err = w.find(ctx, step.Tool); err != nil {
 			add(&w.Problems, p, step.Line, "%v%s", err, serverAdvice(step.Tool))
 			return nil
 		}

@@ -206,7 +206,7 @@ func (s source) define(ctx context.Context, p *Plan) *catalog.Definition {
 			if strings.HasPrefix(name, Prefix) || s.tools.IsCostly(name) != costly {
 				continue
 			}
-			if tool, err := s.tools.Lookup(ctx, name); err != nil || !tool.ReadOnly {
+			if !s.tools.IsReadOnly(ctx, name) {
 				return p.writes
 			}
 		}
