@@ -52,6 +52,9 @@ func (d *Definition) problems(input jsontext.Value) []string {
 // CheckOutput says where a result breaks the declared output schema, if there
 // is one. A schema that doesn't compile is one violation, of "$schema".
 func (d *Definition) CheckOutput(result jsontext.Value) []schema.Violation {
+	if d.Kind == KindBuiltin {
+		return nil // its result is a Go type that the tests hold to the schema
+	}
 	declared := d.output()
 	if declared.err != nil {
 		return []schema.Violation{{Keyword: "$schema"}}

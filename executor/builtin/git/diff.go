@@ -89,19 +89,20 @@ type changesInput struct {
 	Prefix string `json:"prefix"`
 }
 
+// The fields of a change are in the order in which they are printed, which spares sorting thousands.
 type change struct {
+	Additions int     `json:"additions"`
+	Binary    bool    `json:"binary"`
+	Deletions int     `json:"deletions"`
+	OldPath   *string `json:"old_path"`
 	Path      string  `json:"path"`
 	Status    string  `json:"status"`
-	OldPath   *string `json:"old_path"`
-	Additions int     `json:"additions"`
-	Deletions int     `json:"deletions"`
-	Binary    bool    `json:"binary"`
 }
 
 type changeList struct {
-	Files   []string `json:"files"`
-	Count   int      `json:"count"`
 	Changes []change `json:"changes"`
+	Count   int      `json:"count"`
+	Files   []string `json:"files"`
 }
 
 // changedFiles filters afterwards: limited to the prefix, git would take a file that moved into it for a new one.

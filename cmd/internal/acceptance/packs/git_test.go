@@ -44,7 +44,6 @@ func TestGitTools(t *testing.T) {
 	} {
 		holds(t, call(w, c[0], c[1]), c[2:]...)
 	}
-	w.Graph("shape", "check")
 }
 
 func TestGitSettingsChangeNothing(t *testing.T) {

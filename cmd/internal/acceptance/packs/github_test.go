@@ -11,7 +11,6 @@ func TestReadingGitHub(t *testing.T) {
 	h.fail("Releases", "limit")
 	holds(t, call(w, "gh_release", `{}`), `"previous_tag":"v1","published_at":"2026-03-01T00:00:00Z","tag":"v2","target":"main"`)
 	holds(t, call(w, "gh_release", `{"include_prereleases":true}`), `"previous_tag":"v2-rc"`)
-	w.Graph("shape", "check")
 	if w.Recorded(hubToken) != nil {
 		t.Error("the token is in the log")
 	}
@@ -40,7 +39,6 @@ func TestInlineComments(t *testing.T) {
 			`"extra":true,"line":1,"path":"a.go","url":"https://hub.example/C4"}`, `"line":999,"path":"a.go"}`, `"nowhere","path":"a.go"}`)
 	}
 	h.wantWrites(t, "Post 1, DeleteComment C3")
-	w.Graph("shape", "check")
 }
 
 func TestThreadsGoRoundTrip(t *testing.T) {
@@ -62,5 +60,4 @@ func TestThreadsGoRoundTrip(t *testing.T) {
 	h.wantWrites(t, "DeleteComment C7, Reply TC1, Resolve TC1, Post 9")
 	holds(t, call(w, "gh_pr_review_threads", `{"pr":7,"marker":"m"}`), `"count":3`, `"open_count":1,"skipped":1`, `"label":"a --\u003e b","line":9`,
 		`"reply_count":3,"severity":"low","state":"resolved"`, `"state":"declined","thread_id":"TC4"`)
-	w.Graph("shape", "check")
 }

@@ -3,10 +3,12 @@ package packs
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"strings"
 	"testing"
 
+	"graph/catalog"
 	"graph/cmd/internal/graphtest"
 )
 
@@ -20,10 +22,24 @@ func newWorld(t *testing.T) *graphtest.World {
 	return w
 }
 
-// call returns a tool's result as compact JSON with sorted keys.
+// call returns a tool's result as compact JSON with sorted keys, having held it to the tool's declared schema.
 func call(w *graphtest.World, tool, input string) string {
-	compact, err := json.Marshal(graphtest.JSON[any](w.Graph("tool", "test", "builtin__"+tool, input)))
+	name := "builtin__" + tool
+	outcome := graphtest.JSON[struct {
+		IsError bool
+		Result  any
+	}](w.Graph("tool", "test", name, input, "--json"))
+	compact, err := json.Marshal(outcome.Result)
 	w.Must(err)
+	if !outcome.IsError {
+		shown := graphtest.JSON[struct{ OutputSchema *json.RawMessage }](w.Graph("tool", "show", name, "--json"))
+		if shown.OutputSchema != nil {
+			declared := catalog.Definition{OutputSchema: []byte(*shown.OutputSchema)}
+			if violations := declared.CheckOutput(compact); violations != nil {
+				w.Must(fmt.Errorf("the result of %s breaks its schema: %v", name, violations))
+			}
+		}
+	}
 	return string(compact)
 }
 
