@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"graph/catalog"
+	"graph/cmd/internal/app"
 	"graph/cmd/internal/graphtest"
 )
 
@@ -26,18 +27,16 @@ func newWorld(t *testing.T) *graphtest.World {
 func call(w *graphtest.World, tool, input string) string {
 	name := "builtin__" + tool
 	outcome := graphtest.JSON[struct {
-		IsError bool
-		Result  any
+		IsError bool `json:"isError"`
+		Result  any  `json:"result"`
 	}](w.Graph("tool", "test", name, input, "--json"))
 	compact, err := json.Marshal(outcome.Result)
 	w.Must(err)
 	if !outcome.IsError {
-		shown := graphtest.JSON[struct{ OutputSchema *json.RawMessage }](w.Graph("tool", "show", name, "--json"))
-		if shown.OutputSchema != nil {
-			declared := catalog.Definition{OutputSchema: []byte(*shown.OutputSchema)}
-			if violations := declared.CheckOutput(compact); violations != nil {
-				w.Must(fmt.Errorf("the result of %s breaks its schema: %v", name, violations))
-			}
+		shown := graphtest.JSON[app.ToolDetails](w.Graph("tool", "show", name, "--json"))
+		declared := catalog.Definition{OutputSchema: shown.OutputSchema}
+		if violations := declared.CheckOutput(compact); violations != nil && tool != "jq" { // which declares none
+			w.Must(fmt.Errorf("the result of %s breaks its schema: %v", name, violations))
 		}
 	}
 	return string(compact)
