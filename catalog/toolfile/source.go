@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"graph/catalog"
 	"graph/catalog/yamlfile"
@@ -33,6 +34,7 @@ func NewSource(dirs []Dir) catalog.Source {
 
 type source struct {
 	folders []*folder
+	found   sync.Map // bare name → place
 }
 
 func (*source) Name() string { return catalog.SourceUser }
@@ -76,8 +78,14 @@ func (s *source) Lookup(_ context.Context, name string) (*catalog.Definition, er
 	if !ok || !validName(bare) {
 		return nil, unknown
 	}
+	if f := s.recall(bare); f != nil {
+		return f.tool, nil
+	}
+	var scanned int64
 	for _, folder := range s.folders {
+		before := folder.scanned.Load()
 		f, err := folder.find(bare)
+		scanned += folder.scanned.Load() - before
 		if err != nil {
 			unknown = fmt.Errorf("%s was not found, and a folder can't be read: %w", name, err)
 		}
@@ -86,6 +94,9 @@ func (s *source) Lookup(_ context.Context, name string) (*catalog.Definition, er
 		}
 		if problems := f.allProblems(); len(problems) > 0 {
 			return nil, fmt.Errorf("%s can't be loaded: %w", name, report(problems))
+		}
+		if scanned > manyFiles {
+			s.found.Store(bare, place{folder: folder, base: filepath.Base(f.shown), at: time.Now()})
 		}
 		return f.tool, nil
 	}
@@ -154,7 +165,8 @@ func (f *file) namedAfterTool() bool {
 
 type folder struct {
 	Dir
-	parsed sync.Map // file name → *file, reused while its bytes are the same
+	scanned atomic.Int64 // counts the files that scans have read
+	parsed  sync.Map     // file name → *file, reused while its bytes are the same
 }
 
 // find returns nil if no file in the folder claims the name.
@@ -178,6 +190,7 @@ func (d *folder) find(name string) (*file, error) {
 // scan reads the folder's files in order. Given a name, it leaves out those that plainly declare another.
 func (d *folder) scan(name string) ([]*file, error) {
 	bases, err := d.Files()
+	d.scanned.Add(int64(len(bases)))
 	read := make([]*file, len(bases))
 	inParallel(len(bases), func(i int) {
 		data, err := yamlfile.Read(filepath.Join(d.Path, bases[i]))

@@ -35,7 +35,7 @@ func (s *session) connectRelay(ctx context.Context) error {
 		return err
 	}
 	broken, markBroken := context.WithCancelCause(s.life)
-	socket := transport.NewIO(&lineReader{from: conn, ended: markBroken}, newOutbox(conn, func() {}), nil)
+	socket := newPipes(conn, newOutbox(conn, func() {}), markBroken)
 	var leaving atomic.Bool
 	socket.SetNotificationHandler(func(mcp.JSONRPCNotification) { leaving.Store(true) })
 	var response *transport.JSONRPCResponse
@@ -89,7 +89,7 @@ func (r *Relay) Serve(conn net.Conn) {
 	g := &guest{relay: r, out: newOutbox(conn, func() {}), letGo: func() {}, gone: make(chan struct{})}
 	ctx, cancel := context.WithCancelCause(context.Background())
 	lines := bufio.NewScanner(conn)
-	lines.Buffer(nil, 6*maxMessageBytes) // mcp-go writes < as \u003c
+	lines.Buffer(nil, maxMessageBytes)
 	for lines.Scan() {
 		var m message
 		if jsonvalue.Unmarshal(lines.Bytes(), &m) != nil {
@@ -183,7 +183,7 @@ func (g *guest) answer(id int64, result jsontext.Value, err error) {
 
 func (g *guest) send(m message) {
 	m.JSONRPC = mcp.JSONRPC_VERSION
-	_, _ = g.out.Write(append(jsonvalue.MustMarshal(m), '\n')) // an outbox takes everything
+	g.out.send(jsonvalue.MustMarshal(m))
 }
 
 // Leave refuses new requests, which their callers then take elsewhere, and stops each server as soon as it is idle.

@@ -150,6 +150,9 @@ func (s *session) refusal(details *mcp.JSONRPCErrorDetails) *failure {
 		return f
 	}
 	f.Code = details.Code
+	if data, exact := details.Data.(jsontext.Value); exact { // over HTTP it comes by noteError
+		f.Data, _ = jsonvalue.Parse(data) // nil past a limit
+	}
 	return f
 }
 

@@ -4,13 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"sync"
 	"time"
-
-	"github.com/mark3labs/mcp-go/client/transport"
 
 	"graph/executor/process"
 )
@@ -84,13 +81,12 @@ func (s *session) connectProcess(ctx context.Context) (err error) {
 	if s.process, err = startProcess(s.endpoint.Identity); err != nil {
 		return err
 	}
-	stdout := io.TeeReader(s.process.stdout, &lineTap{see: s.noteError})
-	pipes := transport.NewIO(&lineReader{from: stdout, ended: s.end}, newOutbox(s.process.stdin, func() { s.end(errHungUp) }), nil)
+	stdio := newPipes(s.process.stdout, newOutbox(s.process.stdin, func() { s.end(errHungUp) }), s.end)
 	s.hangUp = func() {
-		_ = pipes.Close()
+		_ = stdio.Close()
 		s.process.stop()
 	}
-	if err := s.use(pipes); err != nil {
+	if err := s.use(stdio); err != nil {
 		return err
 	}
 	if err = s.handshake(ctx, false); err != nil && ctx.Err() == nil {

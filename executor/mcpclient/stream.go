@@ -1,7 +1,6 @@
 package mcpclient
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +14,7 @@ const (
 	// maxMessageBytes leaves room for the envelope around the largest value.
 	maxMessageBytes = jsonvalue.MaxBytes + 4<<10
 	flushWait       = 250 * time.Millisecond
+	readBuffer      = 64 << 10
 	maxKeptBuffer   = 1 << 20
 )
 
@@ -22,32 +22,6 @@ var (
 	errHungUp   = errors.New("the connection closed")
 	errTooLarge = fmt.Errorf("the server sent a message %w", jsonvalue.ErrTooLarge)
 )
-
-// A lineReader ends at a line that is too long, where mcp-go would read on without limit.
-type lineReader struct {
-	from io.Reader
-	// ended is told why. The reader's own caller only ever sees io.EOF.
-	ended  func(error)
-	length int // of the line so far
-}
-
-func (r *lineReader) Read(buffer []byte) (int, error) {
-	n, err := r.from.Read(buffer)
-	if i := bytes.LastIndexByte(buffer[:n], '\n'); i >= 0 {
-		r.length = n - i - 1
-	} else {
-		r.length += n
-	}
-	switch {
-	case r.length > maxMessageBytes:
-		r.ended(errTooLarge)
-		return 0, io.EOF
-	case n == 0 && err != nil:
-		r.ended(errHungUp)
-		return 0, io.EOF
-	}
-	return n, nil
-}
 
 // An outbox writes in the background, so that a peer that doesn't read blocks no caller,
 // and messages that arrive during one write go out together in the next.
@@ -86,17 +60,16 @@ func newOutbox(to io.WriteCloser, failed func()) *outbox {
 	return o
 }
 
-func (o *outbox) Write(message []byte) (int, error) {
+func (o *outbox) send(message []byte) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if !o.closed {
-		o.waiting = append(o.waiting, message...)
+		o.waiting = append(append(o.waiting, message...), '\n')
 		select {
 		case o.wake <- struct{}{}:
 		default:
 		}
 	}
-	return len(message), nil
 }
 
 // Close gives what is waiting a moment to get out.

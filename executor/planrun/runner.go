@@ -112,7 +112,7 @@ func (e *engine) preflight(ctx context.Context) error {
 	if _, done := e.at.checked.Load(e.plan); done {
 		return nil
 	}
-	found := plan.Checker{Catalog: e.Catalog}.Check(ctx, e.plan)
+	found := plan.Checker{Catalog: e.Catalog, Lookup: e.call.Scope.Grant.Lookup}.Check(ctx, e.plan)
 	if len(found.Problems) > 0 {
 		return plan.Summary(found.Problems)
 	}

@@ -175,7 +175,7 @@ func (s *Server) Serve(ctx context.Context, runtime *app.Runtime) error {
 	server := &http.Server{
 		Handler: http.HandlerFunc(s.route), TLSConfig: s.tls, BaseContext: func(net.Listener) context.Context { return requests },
 		ReadHeaderTimeout: headerWait, IdleTimeout: idleConnection, MaxHeaderBytes: maxHeaderBytes,
-		ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelInfo),
+		ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
 	}
 	failed := make(chan error, 1)
 	go func() {

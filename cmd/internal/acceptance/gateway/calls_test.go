@@ -2,6 +2,7 @@ package gateway_test
 
 import (
 	"fmt"
+	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -163,7 +164,10 @@ func TestALongNameIsServedUnderOneThatClientsAccept(t *testing.T) {
 
 func TestAnUnapprovedToolIsNotListed(t *testing.T) {
 	w := newWorld(t)
-	w.Write(".graph/config.toml", w.Read(".graph/config.toml")+"pin = true\n")
+	upstream := httptest.NewServer(mcptest.New(mcptest.Options{}))
+	t.Cleanup(upstream.Close)
+	t.Cleanup(upstream.CloseClientConnections)
+	w.Write(".graph/config.toml", fmt.Sprintf("[mcp.up]\nurl = %q\npin = true\n", upstream.URL))
 	c := w.stdio("--dir", ".").hello(legacy)
 	c.list()
 	c.call("up__change", "{}")
