@@ -193,7 +193,7 @@ func isNameLabel(label []byte) bool {
 // value is hidden there, but is an ordinary word elsewhere: {"auth":{"user":"postgres"}}.
 func describesSecret(label []byte) bool {
 	return isOneOf(label[lastWord(label):], "type", "kind", "scheme", "method", "provider", "user", "username", "name",
-		"host", "database", "region", "scope", "description")
+		"host", "database", "region", "scope", "description", "format", "title")
 }
 
 func isValueLabel(label []byte) bool {

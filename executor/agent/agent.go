@@ -50,7 +50,8 @@ type Task struct {
 	Role, System string
 	// Topic picks the tools to show first, where not all fit.
 	Topic string
-	Limit executor.Limit
+	// Grant narrows that of Parent.
+	Grant executor.Grant
 	// Describe has the tools described but not offered, for a model that writes about them.
 	Describe bool
 	// LastSchema is asked of the provider in the round that has no tools.
@@ -143,7 +144,7 @@ func (s *Session) run(ctx context.Context, wish *model.ToolCall, step string) (m
 		return model.ToolResult{ID: wish.ID, IsError: true, Value: jsonvalue.MustMarshal(events.Failure{Error: reason})}, nil
 	}
 	name, input := unwrap(wish)
-	call := executor.Call{Step: step, Input: input, Scope: executor.Scope{Grant: executor.Grant{s.task.Limit}}}
+	call := executor.Call{Step: step, Input: input, Scope: executor.Scope{Grant: s.task.Grant}}
 	switch {
 	case name == findTool:
 		call = s.toolbox.search(step, input)

@@ -47,7 +47,7 @@ func (a *Agent) RunStep(ctx context.Context, parent executor.Call, invoker execu
 		limit.Tools = []string{""} // matches no name
 	}
 	s := a.Start(Task{
-		Parent: parent, Invoker: invoker, Step: step.Key, Role: cmp.Or(step.Role, model.RoleChat), Topic: step.Prompt, Limit: limit,
+		Parent: parent, Invoker: invoker, Step: step.Key, Role: cmp.Or(step.Role, model.RoleChat), Topic: step.Prompt, Grant: executor.Grant{limit},
 		System: form.Instruct(model.FitText(cmp.Or(step.System, stepPrompt), model.SystemBudget)), LastSchema: step.Schema,
 	})
 	result := StepResult{Output: jsontext.Value("{}")}

@@ -48,7 +48,7 @@ type toolbox struct {
 }
 
 func (t *toolbox) grant() executor.Grant {
-	return append(slices.Clip(t.task.Parent.Scope.Grant), t.task.Limit)
+	return slices.Concat(t.task.Parent.Scope.Grant, t.task.Grant)
 }
 
 // list leaves out what could only be rejected. That includes a pinned tool that has changed, whose new description must reach no model.
@@ -215,7 +215,9 @@ func (t *toolbox) setting() (lines []string) {
 // secrets finds what the tool's schema marks as secret.
 func (t *toolbox) secrets(wish *model.ToolCall) (pointers []string) {
 	name, input := unwrap(wish)
-	at := slices.IndexFunc(t.tools, func(tool *catalog.Definition) bool { return tool.Name == name || catalog.PortableName(tool.Name) == name })
+	at := slices.IndexFunc(t.tools, func(tool *catalog.Definition) bool {
+		return tool.Name == name || catalog.PortableName(tool.Name) == name
+	})
 	if wish.Input == nil {
 		return []string{"/malformed"} // as for the call itself: nothing can say which parts are secret
 	}

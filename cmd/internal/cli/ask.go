@@ -72,7 +72,9 @@ func (t *talk) say(ctx context.Context, message, piped string) error {
 	if err != nil {
 		return err
 	}
-	scope.Grant = executor.Grant{t.limit}
+	if t.limit.ReadOnly || len(t.limit.Tools) > 0 {
+		scope.Grant = executor.Grant{t.limit}
+	}
 	if scope.Person.Started == nil {
 		scope.Person.Started = func(call executor.Call) { t.inv.console.Excerptf("→ %s %s", call.Tool, call.Input) }
 	}

@@ -129,7 +129,7 @@ input_schema:
   type: object
   properties:
     phrase: {type: string, writeOnly: true}
-    password: {type: string, format: password, description: The account password}
+    password: {type: string, format: password, title: Password, description: The account password}
 command: sh
 args: [-c, 'echo "$1" > got; cat session', sh, '{{input.phrase}}']
 `)
@@ -140,7 +140,7 @@ args: [-c, 'echo "$1" > got; cat session', sh, '{{input.phrase}}']
 		t.Errorf("on disk: %v", found)
 	}
 
-	server.Add(use("user__login", `{"phrase":"[redacted]"}`), say("Tell me the password again."))
+	server.Add(use("user__login", `{"phrase":"[redacted]"}`), say("Password? Tell me the password again."))
 	w.Graph("ask", "--thread", "again")
 	holds(t, server.Last().LastMessage(), "a secret that was not kept")
 	holds(t, w.Read("got"), pin)
@@ -148,7 +148,7 @@ args: [-c, 'echo "$1" > got; cat session', sh, '{{input.phrase}}']
 		Threads []struct {
 			ID string `json:"id"`
 		} `json:"threads"`
-	}](w.Graph("thread", "list", "--json")).Threads[0].ID).Prints("Tell me the password again.")
+	}](w.Graph("thread", "list", "--json")).Threads[0].ID).Prints("Password? Tell me the password again.")
 }
 
 func TestAnExampleStaysInItsProject(t *testing.T) {
