@@ -70,6 +70,7 @@ func (c *conversation) Invoke(ctx context.Context, call executor.Call) (executor
 	at.withheld = slices.Clip(c.withheld)
 	c.mu.Unlock()
 	at.depth++
+	at.tolerated = at.tolerated || call.Internal == nil // a tool's failure was a result to the model, so a resume doesn't repeat it
 	outcome, err := c.calls.Invoke(at.in(ctx), call)
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -54,6 +54,10 @@ func TestPlansResumeAndReplayWithNoModel(t *testing.T) {
 			t.Errorf("got %+v after %d runs", resumed, runs(w))
 		}
 
+		if rejected := w.Calls("--status", "rejected"); len(rejected) != 1 {
+			t.Errorf("the agent's failed call was made %d times", len(rejected))
+		}
+
 		w.Write(".graph/config.toml", "")
 		w.Graph("plan", "replay", resumed.Run).Prints("the same outcome")
 		w.Write(".graph/plans/p.yaml", plan("p", strings.Replace(everyModelStep, "food?", "edible?", 1)))
