@@ -19,7 +19,7 @@ import (
 const (
 	// ReplyTimeout is how long one attempt waits for the next word from the server.
 	ReplyTimeout    = 5 * time.Second
-	defaultPatience = 20 * time.Second
+	defaultPatience = 20 * time.Second // outlasts two elections, each of which takes a cluster up to 9 s
 	handshakeWait   = 10 * time.Second
 	redialInterval  = 100 * time.Millisecond
 	retryInterval   = 10 * time.Millisecond

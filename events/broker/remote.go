@@ -19,9 +19,7 @@ import (
 )
 
 const (
-	// remotePatience outlasts two elections, each of which takes a cluster up to 9 s.
-	remotePatience = 30 * time.Second
-	dialWait       = 3 * time.Second
+	dialWait = 3 * time.Second
 	// A node that is frozen or cut off is left after three of these, well before its clients are taken for dead.
 	pingInterval = 2 * time.Second
 	// messageBytes is NATS's default max_payload, which graph's messages are cut to fit.
@@ -84,7 +82,7 @@ func (r Remote) Connect() (*Conn, error) {
 	for i, server := range servers {
 		urls[i] = server.String()
 	}
-	conn, err := connect(strings.Join(urls, ","), role, Options{Patience: remotePatience},
+	conn, err := connect(strings.Join(urls, ","), role, Options{},
 		append(options, nats.Timeout(dialWait), nats.PingInterval(pingInterval), nats.IgnoreAuthErrorAbort())...)
 	if err != nil {
 		return nil, fmt.Errorf("%w at %s: %w%s", ErrUnreachable, r, err, remedy(err))

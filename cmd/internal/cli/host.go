@@ -150,7 +150,7 @@ func stopCommand(inv *invocation) *cobra.Command {
 					Stopped bool `json:"stopped"`
 				}{pid != 0})
 			case pid == 0 && global.Log.URL != "":
-				inv.console.Hintf("No replica was running here. A host on another machine is stopped there, without GRAPH_NATS_URL.")
+				inv.console.Notef("No replica was running here. A host on another machine is stopped there, without GRAPH_NATS_URL.")
 			case pid == 0:
 				inv.console.Hintf("No host was running.")
 			default:

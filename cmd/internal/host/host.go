@@ -87,7 +87,11 @@ func (h *host) openLog(ctx context.Context) (err error) {
 }
 
 func (h *host) startViews(ctx context.Context) (err error) {
-	if h.views, err = projections.Start(ctx, h.log, h.dir.files()); err != nil {
+	files := h.dir.files()
+	if h.remote != nil {
+		files.Store = "" // it is on other machines
+	}
+	if h.views, err = projections.Start(ctx, h.log, files); err != nil {
 		return err
 	}
 	h.cleanups = append(h.cleanups, h.views.Close)
