@@ -22,9 +22,11 @@ const (
 	offersInFlight, offerBytesInFlight = 256, 4 << 20
 )
 
-// Queueing is the part of a request that only a queued call has.
+// Queueing is the part of a request that concerns queues.
 type Queueing struct {
 	Queue string `json:"queue,omitzero"`
+	// Delegates is the queue to which a run hands its tool calls. The run itself is not queued.
+	Delegates string `json:"delegates,omitzero"`
 	// Behaviour, if set, is what the worker's definition has to do.
 	Behaviour string `json:"behaviour,omitzero"`
 	// Key is the digest of a key. Of the requests that bear it within a day, the first counts.

@@ -20,6 +20,8 @@ var (
 	ErrUnrecorded = errors.New("the call ran, but its result went unrecorded")
 	// ErrMayYetRun comes with the outcome unknown: the call is, or may be, on its queue.
 	ErrMayYetRun = errors.New("may yet run")
+	// ErrNotHandedOver comes with an outcome as the log has it, redacted.
+	ErrNotHandedOver = errors.New("its result holds a secret, which only the process that first waited for it could get from the worker")
 )
 
 // A Call asks for one run of a tool.
@@ -62,6 +64,6 @@ type Outcome struct {
 // An Invoker makes calls.
 type Invoker interface {
 	// Invoke returns once the ending is on disk. A tool's failure is an outcome;
-	// the error is [ErrNotStarted], [ErrUnrecorded] or, for a queued call, [ErrMayYetRun].
+	// the error is [ErrNotStarted], [ErrUnrecorded] or, for a queued call, [ErrMayYetRun] or [ErrNotHandedOver].
 	Invoke(ctx context.Context, call Call) (Outcome, error)
 }

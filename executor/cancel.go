@@ -35,12 +35,24 @@ func (p *Presence) cancel(_ context.Context, asked cancellation) (struct{}, erro
 // Cancel stops calls, queued or running in any process, and returns once each has ended. One may end
 // otherwise first; and a writing call whose process is silent is left to end unknown.
 func (e *Executor) Cancel(ctx context.Context, calls []events.ID, why error) error {
+	return untilEnded(ctx, e.Log, e.Queries, calls, why, func(process string, held []heldCall) { e.cancelIn(ctx, process, held, why) })
+}
+
+// Withdraw cancels those of the calls that are queued, and returns once the running ones have ended by themselves.
+func Withdraw(ctx context.Context, log *events.Log, queries *projections.Client, calls []events.ID, why error) error {
+	return untilEnded(ctx, log, queries, calls, why, func(string, []heldCall) {})
+}
+
+// untilEnded cancels each queued call, round after round, and passes stop the running ones by their process.
+func untilEnded(
+	ctx context.Context, log *events.Log, queries *projections.Client, calls []events.ID, why error, stop func(string, []heldCall),
+) error {
 	for patience := time.Duration(0); len(calls) > 0; patience = cancelRound {
 		var open []events.ID
 		running := map[string][]heldCall{}
 		// The queued ones go first, or they would take the places of those that are stopped.
 		for some := range slices.Chunk(calls, projections.CallsPerQuestion) {
-			standings, err := e.Queries.Await(ctx, some, patience)
+			standings, err := queries.Await(ctx, some, patience)
 			if err != nil {
 				return err
 			}
@@ -56,13 +68,13 @@ func (e *Executor) Cancel(ctx context.Context, calls []events.ID, why error) err
 				}
 				open = append(open, some[i])
 			}
-			if err := e.Log.Append(ctx, endings...); err != nil {
+			if err := log.Append(ctx, endings...); err != nil {
 				return err
 			}
 		}
 		var asking sync.WaitGroup
 		for process, held := range running {
-			asking.Go(func() { e.cancelIn(ctx, process, held, why) })
+			asking.Go(func() { stop(process, held) })
 		}
 		asking.Wait()
 		calls = open

@@ -59,6 +59,7 @@ func (e *Executor) Invoke(ctx context.Context, call Call) (Outcome, error) {
 		return outcome, nil
 	}
 	reconnects := e.Log.Reconnects()
+	request.Request.Delegates = call.Scope.Queue
 	request.Request.Resumes = call.Resumes // a rejected call claims no run
 	if err := e.open(ctx, checked.tool, request); err != nil {
 		return Outcome{}, err

@@ -21,7 +21,7 @@ const (
 
 // isLeaf reports whether the call makes no others, and needs nobody at this end.
 func (c Call) isLeaf(tool *catalog.Definition) bool {
-	return c.Internal == nil && tool.Kind != catalog.KindPlan
+	return c.Internal == nil && tool.Kind != catalog.KindPlan && tool.Kind != catalog.KindPlanner
 }
 
 // queue is the rest of Invoke for a call that a worker is to run.
@@ -49,6 +49,8 @@ func (e *Executor) queue(ctx context.Context, call Call, c checked) (Outcome, er
 	}
 	if outcome.Tool = c.tool; err != nil {
 		outcome, err = mayYetRun(call.ID, c.tool, err)
+	} else if outcome.Redacted != nil {
+		err = fmt.Errorf("call %s: %w", call.ID, ErrNotHandedOver)
 	}
 	if finished := call.Scope.Person.Finished; finished != nil {
 		finished(call, outcome)

@@ -11,11 +11,14 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"graph/cmd/internal/host"
+	"graph/events"
 )
 
 const (
 	noOpCalls, noOpConcurrency       = 10_000, 64
-	sleeperCalls, sleeperConcurrency = 320, 4
+	sleeperCalls, sleeperConcurrency = 120, 2 // for each worker
 	// A batch takes seconds, so its median is of fewer samples than --rounds.
 	batchRounds = 3
 
@@ -27,7 +30,7 @@ command: sleep
 args: ["0.05"]
 output: text
 `
-	clockInput = `{"data": null, "query": "now"}`
+	noOpInput = `{"shape":{"ok":true}}`
 )
 
 func workersScenario() scenario {
@@ -95,18 +98,19 @@ func (l *lab) batchRates(calls int, commands ...func() error) (rates []float64, 
 }
 
 // submitEach fails, if it waits, unless every call is ok.
-func (l *lab) submitEach(ctx context.Context, tool, queue string, flags ...string) func() error {
+func (l *lab) submitEach(ctx context.Context, tool, file, queue string, flags ...string) func() error {
 	return func() error {
-		return l.graph(ctx, append([]string{"call", "submit", tool, "--each", "batch.jsonl", "--queue", queue}, flags...)...)
+		return l.graph(ctx, append([]string{"call", "submit", tool, "--each", file, "--queue", queue}, flags...)...)
 	}
 }
 
 func measureQueuedRate(ctx context.Context, l *lab, workers *crew) (row, error) {
-	err := errors.Join(l.write("batch.jsonl", strings.Repeat(`{"shape":{"ok":true}}`+"\n", noOpCalls)), workers.hire(ctx, l, 1, "no-op", noOpConcurrency))
+	err := errors.Join(l.write("no-op.jsonl", strings.Repeat(noOpInput+"\n", noOpCalls)), workers.hire(ctx, l, 1, "no-op", noOpConcurrency))
 	if err != nil {
 		return row{}, err
 	}
-	rates, err := l.batchRates(noOpCalls, l.submitEach(ctx, "builtin__reshape", "no-op", "--wait"), l.submitEach(ctx, "builtin__reshape", "unserved"))
+	rates, err := l.batchRates(noOpCalls,
+		l.submitEach(ctx, "builtin__reshape", "no-op.jsonl", "no-op", "--wait"), l.submitEach(ctx, "builtin__reshape", "no-op.jsonl", "unserved"))
 	if err != nil {
 		return row{}, err
 	}
@@ -118,53 +122,66 @@ func measureQueuedRate(ctx context.Context, l *lab, workers *crew) (row, error) 
 
 func measureScaling(ctx context.Context, l *lab, workers *crew) (row, error) {
 	const crewSize, leastRatio = 4, 3.6
-	err := errors.Join(l.write(".graph/tools/sleeper.yaml", sleeperTool), l.write("batch.jsonl", strings.Repeat("{}\n", sleeperCalls)),
+	err := errors.Join(l.write(".graph/tools/sleeper.yaml", sleeperTool),
+		l.write("one.jsonl", strings.Repeat("{}\n", sleeperCalls)), l.write("four.jsonl", strings.Repeat("{}\n", crewSize*sleeperCalls)),
 		workers.hire(ctx, l, crewSize, "four", sleeperConcurrency), workers.hire(ctx, l, 1, "one", sleeperConcurrency))
 	if err != nil {
 		return row{}, err
 	}
-	rates, err := l.batchRates(sleeperCalls, l.submitEach(ctx, "user__sleeper", "four", "--wait"), l.submitEach(ctx, "user__sleeper", "one", "--wait"))
+	rates, err := l.batchRates(sleeperCalls,
+		l.submitEach(ctx, "user__sleeper", "four.jsonl", "four", "--wait"), l.submitEach(ctx, "user__sleeper", "one.jsonl", "one", "--wait"))
 	if err != nil {
 		return row{}, err
 	}
 	return row{
 		what:  fmt.Sprintf("%d workers on a tool that sleeps 50 ms, each %d at a time", crewSize, sleeperConcurrency),
-		value: rates[0], unit: "calls/s", baseline: rates[1], baselineName: "one worker",
+		value: crewSize * rates[0], unit: "calls/s", baseline: rates[1], baselineName: "one worker",
 		target: target{fmt.Sprintf("≥ %g×", leastRatio), func(r row) bool { return r.ratio() >= leastRatio }},
 	}, nil
 }
 
 func measureQueuedStart(ctx context.Context, l *lab, workers *crew) (row, error) {
-	if err := workers.hire(ctx, l, 1, "idle", 1); err != nil {
+	err := workers.hire(ctx, l, 1, "idle", 1)
+	for i := 0; i < l.rounds && err == nil; i++ {
+		err = errors.Join(l.graph(ctx, "call", "submit", "builtin__reshape", noOpInput, "--queue", "idle", "--wait", "--fail"),
+			l.graph(ctx, "tool", "test", "builtin__reshape", noOpInput, "--fail"))
+	}
+	if err != nil {
 		return row{}, err
 	}
-	var queued, direct []time.Duration
-	for range l.rounds {
-		onWorker, workerErr := timeToStart(ctx, l, "call", "submit", "builtin__jq", clockInput, "--queue", "idle", "--wait", "--fail")
-		here, hereErr := timeToStart(ctx, l, "tool", "test", "builtin__jq", clockInput, "--fail")
-		if err := errors.Join(workerErr, hereErr); err != nil {
-			return row{}, err
-		}
-		queued, direct = append(queued, onWorker), append(direct, here)
+	waits, err := timesToStart(ctx, l)
+	if err != nil {
+		return row{}, err
 	}
-	slices.Sort(queued)
-	slices.Sort(direct)
+	median := func(queue string) float64 {
+		return milliseconds(slices.Sorted(slices.Values(waits[queue]))[l.rounds/2])
+	}
 	return row{
-		what: "From a request, before it is written, to its tool running on an idle worker", value: milliseconds(queued[l.rounds/2]), unit: "ms",
-		baseline: milliseconds(direct[l.rounds/2]), baselineName: "in the caller's process", target: under(10, "ms"),
+		what: "From a request, before it is written, to the start of its tool on an idle worker", value: median("idle"), unit: "ms",
+		baseline: median(""), baselineName: "in the caller's process", target: under(10, "ms"),
 	}, nil
 }
 
-// timeToStart runs a command whose tool reads the clock.
-func timeToStart(ctx context.Context, l *lab, args ...string) (time.Duration, error) {
-	ran, err := graphJSON[struct{ Result float64 }](ctx, l, args...)
-	if err != nil {
-		return 0, err
+// timesToStart reads from the log how long the calls of each queue waited. One machine's clock wrote all the times.
+func timesToStart(ctx context.Context, l *lab) (map[string][]time.Duration, error) {
+	client, err := host.ConnectIfUp(host.Dir(l.dataDir()))
+	if client == nil {
+		return nil, errors.Join(errors.New("the host is gone"), err)
 	}
-	listed, err := graphJSON[struct {
-		Calls [1]struct {
-			RequestedAt time.Time `json:"requested_at"`
+	defer client.Close()
+	log := events.Open(client.Conn, events.Options{})
+	extent, err := log.Extent(ctx)
+	if err != nil {
+		return nil, err
+	}
+	requests, waits := map[events.ID]events.Event{}, map[string][]time.Duration{}
+	return waits, log.Read(ctx, events.Position{}, extent.LastMessage, func(message *events.Message) error {
+		for _, record := range message.Records {
+			if requests[record.ID] = record.Event; record.Kind == events.CallEnded {
+				request, started := requests[record.Ending.Call], record.At.Add(-time.Duration(record.Ending.DurationUS)*time.Microsecond)
+				waits[request.Request.Queue] = append(waits[request.Request.Queue], started.Sub(request.At))
+			}
 		}
-	}](ctx, l, "call", "list", "--limit", "1")
-	return time.UnixMicro(int64(ran.Result * 1e6)).Sub(listed.Calls[0].RequestedAt), err
+		return nil
+	})
 }

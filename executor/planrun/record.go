@@ -114,6 +114,9 @@ func entryOf(call *projections.Recorded) *entry {
 		if e.outcome.TimedOut = ending.TimedOut; ending.Form != "" && len(e.outcome.Redacted) > 0 {
 			e.outcome.Redacted = []string{""} // the paths are those of the whole reply
 		}
+		if request.Queue != "" && ending.Attempt == 0 {
+			e.repeatable = true // it ended on its queue, where only a call that is safe to start ever waits
+		}
 	}
 	return e
 }

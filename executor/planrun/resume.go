@@ -137,6 +137,11 @@ func Resume(ctx context.Context, invoker executor.Invoker, from *Run, call execu
 func (e *engine) resume(ctx context.Context) Report {
 	r := e.at.record
 	err := e.checkWon(ctx, r.from.Request.ID, e.call.ID)
+	for _, run := range r.from.chain {
+		if err == nil {
+			err = e.settleLeftovers(ctx, run)
+		}
+	}
 	if err == nil {
 		err = r.load(ctx, e.Queries, r.from.chain)
 	}

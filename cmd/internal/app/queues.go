@@ -76,6 +76,7 @@ func (r *Runtime) NewWorker(ctx context.Context, queue string, concurrency int) 
 		return nil, nil, err
 	}
 	r.Executor.Catalog = r.frozen(listing)
+	r.PlanRunner.Catalog = r.Executor.Catalog
 	return &worker.Worker{
 		Executor: r.Executor, Conn: r.Host.Conn, Queue: queue, Concurrency: concurrency,
 		Origin: origin, Version: build.Version(), MatchPatience: worker.MatchPatience,

@@ -217,6 +217,5 @@ func (inv *invocation) waitForResult(ctx context.Context, runtime *app.Runtime, 
 }
 
 func notHandedOver(id events.ID) error {
-	return fmt.Errorf("the result of call %s holds a secret, which only the process that first waited for it could get; "+
-		"'graph call show %[1]s' has the rest", id)
+	return fmt.Errorf("call %s: %w; 'graph call show %[1]s' has the rest", id, executor.ErrNotHandedOver)
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,6 +23,7 @@ const exitPlanInput = 3
 
 func planRunCommand(inv *invocation) *cobra.Command {
 	var input inputFlags
+	var queue queueFlag
 	command := reporting(inv, &cobra.Command{
 		Use:   "run NAME ['{json}' | @file | -]",
 		Short: "Run a plan and print its output",
@@ -36,11 +38,15 @@ It exits 3 if the input is missing or invalid, and 4 if an exit step ends it wit
 			if err != nil {
 				return err
 			}
+			if call.Scope.Queue, err = inv.planQueue(ctx, runtime, queue); err != nil {
+				return err
+			}
 			printRun := inv.watchRun(ctx, runtime, &call)
 			return printRun(planrun.Start(ctx, runtime.Executor, call))
 		}),
 	})
 	input.registerForPlan(inv, command)
+	queue.register(command, "hand the run's tool calls to the workers of this queue")
 	return command
 }
 
@@ -171,6 +177,7 @@ func (inv *invocation) printInvalidInput(outcome executor.Outcome) error {
 
 func planResumeCommand(inv *invocation) *cobra.Command {
 	var input inputFlags
+	var queue queueFlag
 	var yes, skip bool
 	command := reporting(inv, &cobra.Command{
 		Use:   "resume RUN ['{json}' | @file | -]",
@@ -197,6 +204,9 @@ Input given here replaces the run's own, key by key, which is how a secret input
 			if err != nil {
 				return err
 			}
+			if call.Scope.Queue, err = inv.planQueue(ctx, runtime, cmp.Or(queue, queueFlag(from.Request.Request.Delegates))); err != nil {
+				return err
+			}
 			var given planrun.Consent
 			if yes {
 				given = planrun.Repeat
@@ -208,6 +218,7 @@ Input given here replaces the run's own, key by key, which is how a secret input
 		}),
 	})
 	input.registerForPlan(inv, command)
+	queue.register(command, "hand the tool calls to the workers of this queue; by default the run's own")
 	command.Flags().BoolVarP(&yes, "yes", "y", false, "repeat such calls without asking")
 	command.Flags().BoolVar(&skip, "skip", false, "count each call that may have had its effect as done, with null as its result")
 	command.MarkFlagsMutuallyExclusive("yes", "skip")

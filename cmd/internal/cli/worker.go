@@ -58,6 +58,18 @@ func (inv *invocation) onQueue(ctx context.Context, flag queueFlag) (*app.Runtim
 	return runtime, queue, err
 }
 
+// planQueue is "" for a run that makes its calls itself.
+func (inv *invocation) planQueue(ctx context.Context, runtime *app.Runtime, flag queueFlag) (string, error) {
+	if flag == "" {
+		return "", nil
+	}
+	queue, err := runtime.Queue(string(flag))
+	if err == nil {
+		inv.mentionNoWorker(ctx, runtime, flag, queue)
+	}
+	return queue, err
+}
+
 // mentionNoWorker says so if nobody would take a call from the queue now.
 func (inv *invocation) mentionNoWorker(ctx context.Context, runtime *app.Runtime, flag queueFlag, queue string) {
 	if served, err := worker.Serves(ctx, runtime.Host.Conn, queue); served || err != nil {
