@@ -180,3 +180,15 @@ func TestTerminationLetsCallsFinish(t *testing.T) {
 	s.process.Wait().Exits(0)
 	w.wantCalls(1, "--status", "ok")
 }
+
+func TestAGatewayAtItsOwnURLFailsClearly(t *testing.T) {
+	w := newWorld(t)
+	free, err := net.Listen("tcp", "127.0.0.1:0")
+	w.Must(err)
+	address := free.Addr().String()
+	w.Write(".graph/config.toml", "[mcp.self]\nurl = 'http://"+address+"/mcp'\nheaders = { Authorization = 'Bearer "+rootToken+"' }\n")
+	w.Must(free.Close())
+	c := w.serve("--http", address).client(rootToken).hello(legacy)
+	c.list().has("builtin__jq").lacks("self__")
+	c.call("self__builtin__jq", "{}").has("its own upstream")
+}
