@@ -18,7 +18,7 @@ import (
 	"graph/shapes/jsonvalue"
 )
 
-// The gateway's own tools. No catalog name is without a double underscore and starts so.
+// The gateway's own tools. With no double underscore, they can't be those of any source.
 const (
 	listTool = "graph_tools_list"
 	showTool = "graph_tools_show"

@@ -122,8 +122,8 @@ func (k *keyring) find(ctx context.Context, secret string) (*Bearer, error) {
 		}
 		known, ok = k.bearers.Load(hash)
 	}
-	if !ok || known.(*Bearer).Life.Err() != nil {
-		return nil, nil
+	if ok && known.(*Bearer).Life.Err() == nil {
+		return known.(*Bearer), nil
 	}
-	return known.(*Bearer), nil
+	return nil, nil
 }

@@ -217,8 +217,8 @@ func TestGraphAsItsOwnUpstreamFailsClearly(t *testing.T) {
 
 func TestAPipelineGetsItsAnswers(t *testing.T) {
 	w := newWorld(t)
-	w.WithStdin("\ufeff" + `{"jsonrpc":"2.0","id":1,"method":"ping"}` + "\r\n\r\nnot JSON\n" +
-		`{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":7}}` + "\n" +
+	w.WithStdin("\ufeff"+`{"jsonrpc":"2.0","id":1,"method":"ping"}`+"\r\n\r\nnot JSON\n"+
+		`{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":7}}`+"\n"+
 		`{"jsonrpc":"2.0","id":"x","method":"tools/call","params":{"name":"builtin__jq","arguments":{"data":4,"query":"."}}}`).
 		Graph("mcp", "serve").Prints(`"id":1,"result":{}`, `"code":-32700`, `"id":2,"error"`, `"id":"x","result":{"content":[{"type":"text","text":"4"}]}`)
 }

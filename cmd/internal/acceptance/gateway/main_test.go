@@ -58,15 +58,15 @@ func (w world) token(args ...string) string {
 }
 
 // eachWay runs test with a client on each transport, with and without a handshake.
-func eachWay(t *testing.T, test func(world, func() *client), serverFlags ...string) {
+func eachWay(t *testing.T, test func(world, func() *client)) {
 	t.Parallel()
 	for _, version := range []string{legacy, stateless} {
 		t.Run("stdio "+version, func(t *testing.T) {
-			w := newWorld(t, serverFlags...)
+			w := newWorld(t)
 			test(w, func() *client { return w.stdio("--dir", ".").hello(version) })
 		})
 		t.Run("http "+version, func(t *testing.T) {
-			w := newWorld(t, serverFlags...)
+			w := newWorld(t)
 			test(w, func() *client { return w.serve().client(rootToken).hello(version) })
 		})
 	}
