@@ -45,6 +45,7 @@ func readLines(ctx context.Context, path string, stdin io.Reader, pairs []string
 func scanLines(from io.Reader, pairs []string, schema jsontext.Value) (inputs []executor.Input, err error) {
 	lines := bufio.NewScanner(transform.NewReader(from, unicode.BOMOverride(transform.Nop)))
 	lines.Buffer(nil, jsonvalue.MaxBytes+len("\r\n"))
+	lines.Split(splitLines)
 	number := 1
 	for ; lines.Scan(); number++ {
 		if len(bytes.TrimSpace(lines.Bytes())) == 0 {
@@ -66,6 +67,14 @@ func scanLines(from io.Reader, pairs []string, schema jsontext.Value) (inputs []
 		return nil, errors.New("it has no inputs")
 	}
 	return inputs, lines.Err()
+}
+
+// splitLines is [bufio.ScanLines] for which a lone CR ends a line too.
+func splitLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
+	if end := bytes.IndexAny(data, "\r\n"); end >= 0 && end+1 < len(data) && data[end] == '\r' && data[end+1] != '\n' {
+		return end + 1, data[:end], nil
+	}
+	return bufio.ScanLines(data, atEOF)
 }
 
 func parseLine(line []byte) (jsontext.Value, error) {

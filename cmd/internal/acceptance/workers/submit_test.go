@@ -95,7 +95,7 @@ func TestABatchIsCheckedFirstAndResumesByKey(t *testing.T) {
 	}
 
 	w.Write("first.jsonl", "\ufeff"+strings.ReplaceAll(numbered(20), "\n", "\r\n")+"\r\n")
-	w.Write("all.jsonl", numbered(50))
+	w.Write("all.jsonl", strings.ReplaceAll(numbered(50), "\n", "\r"))
 	batch := submit(w, "user__note", "--each", "first.jsonl", "--key", "k")
 	rival := w.Start("call", "submit", "user__note", "--each", "all.jsonl", "--key", "k")
 	w.Graph("call", "submit", "user__note", "--each", "all.jsonl", "--key", "k").Is(batch + "\n")
