@@ -49,8 +49,9 @@ func TestSmallMembersSurviveALargeOne(t *testing.T) {
 }
 
 func TestACutSplitsNoWord(t *testing.T) {
-	for word := range strings.FieldsSeq(FitText(strings.Repeat("correct-horse-battery ", 1000), 500)) {
-		if strings.Contains("correct-horse-battery", word) && word != "correct-horse-battery" {
+	whole := "correct-horse-battery"
+	for word := range strings.FieldsSeq(FitText(strings.Repeat(whole+" ", 1000), 500)) {
+		if strings.Contains(whole, word) && word != whole {
 			t.Errorf("half a word: %q", word)
 		}
 	}

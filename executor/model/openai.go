@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -186,8 +187,8 @@ func (r *openAIReply) add(x *exchange, chunk openai.ChatCompletionChunk) error {
 
 // call finds the call that a piece belongs to. Some servers give every call the index 0, and some give none an id.
 func (r *openAIReply) call(index int64, id string) *openAICall {
-	for i := len(r.calls) - 1; i >= 0; i-- {
-		if call := r.calls[i]; call.index == index && (id == "" || id == call.id) {
+	for _, call := range slices.Backward(r.calls) {
+		if call.index == index && (id == "" || id == call.id) {
 			return call
 		}
 	}

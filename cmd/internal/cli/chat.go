@@ -55,9 +55,10 @@ func (t *talk) isCommand(line string) (handled, leave bool) {
 func (t *talk) sayLines(ctx context.Context) error {
 	lines := bufio.NewReader(t.inv.console.In)
 	for {
-		line, unread := interruptibly(ctx, func() ([]byte, error) { return lines.ReadBytes('\n') })
-		if unread != nil && !errors.Is(unread, io.EOF) {
-			return unread
+		line, err := interruptibly(ctx, func() ([]byte, error) { return lines.ReadBytes('\n') })
+		isLast := errors.Is(err, io.EOF)
+		if err != nil && !isLast {
+			return err
 		}
 		message := strings.TrimSpace(string(line))
 		handled, leave := t.isCommand(message)
@@ -66,7 +67,7 @@ func (t *talk) sayLines(ctx context.Context) error {
 				return err
 			}
 		}
-		if leave || unread != nil {
+		if leave || isLast {
 			return nil
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
+	"runtime/debug"
 	"syscall"
 	"time"
 
@@ -37,11 +39,24 @@ var errInterrupted = errors.New("interrupted")
 
 // Main runs the process's command line and returns its exit code.
 func Main() int {
+	postponeFirstCollection()
 	console := ui.System(os.Getenv("NO_COLOR") != "" || os.Getenv("TERM") == "dumb")
 	ctx, stop := untilInterrupted()
 	defer stop()
 	inv := &invocation{console: console, environ: os.Environ(), workDir: os.Getwd, now: time.Now}
 	return inv.execute(ctx, os.Args[1:])
+}
+
+// postponeFirstCollection lets a short command end without one. The libraries' own set-up
+// all but fills the 4 MB at which it would start, and it costs a sixth of such a command's time.
+func postponeFirstCollection() {
+	const percent = 400 // 16 MB
+	usual := debug.SetGCPercent(percent)
+	if usual < 0 || usual > percent {
+		debug.SetGCPercent(usual)
+		return
+	}
+	runtime.AddCleanup(new(*int), func(usual int) { debug.SetGCPercent(usual) }, usual)
 }
 
 // untilInterrupted ends at the first signal, so that a running call is stopped
