@@ -51,10 +51,6 @@ type reader struct {
 	ids map[string]int // each step's line
 }
 
-func validIdentifier(name string) bool {
-	return name != "" && strings.Trim(name, wordChars+"-") == ""
-}
-
 func (r *reader) read(p *Plan, keys yamlfile.Mapping) {
 	if p.Version = cmp.Or(keys.Count("version"), 1); p.Version > maxVersion {
 		r.Errorf(keys.Get("version"), "version %d is newer than this graph reads (up to %d); upgrade graph", p.Version, maxVersion)
@@ -63,7 +59,7 @@ func (r *reader) read(p *Plan, keys yamlfile.Mapping) {
 	keys.Only("version", "identifier", "name", "description", "exemplars", "requires_servers",
 		"input_schema", "output_schema", "steps", "output", "solver", "finish")
 	p.Identifier, p.Name, p.Description = keys.RequiredText("identifier"), keys.RequiredText("name"), keys.RequiredText("description")
-	if p.Identifier != "" && !validIdentifier(p.Identifier) {
+	if p.Identifier != "" && !yamlfile.ValidName(p.Identifier) {
 		r.Errorf(keys.Get("identifier"), "the identifier %q may hold only letters, digits, _ and -", p.Identifier)
 	}
 	p.Exemplars, p.RequiresServers = r.texts(keys, "exemplars"), r.texts(keys, "requires_servers")

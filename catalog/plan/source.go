@@ -1,11 +1,8 @@
 package plan
 
 import (
-	"bytes"
 	"context"
-	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -14,14 +11,24 @@ import (
 	"graph/catalog/yamlfile"
 )
 
-// Files are the folders of plan files. Each change to a file is seen at once.
-// The first folder that has an identifier wins, and within it the file named after the plan.
+// Files are the folders of plan files, which are found as [yamlfile.Folders] says.
 type Files struct {
 	Dirs []yamlfile.Dir
 	// Servers are the MCP servers that are configured.
 	Servers []string
 
-	parsed sync.Map // path → *File, reused while its bytes are the same
+	once   sync.Once
+	opened *yamlfile.Folders[File]
+}
+
+func (s *Files) folders() *yamlfile.Folders[File] {
+	s.once.Do(func() {
+		s.opened = yamlfile.NewFolders(s.Dirs, "identifier", func(shown, project string, data []byte, unreadable error) (*File, string) {
+			f := s.newFile(shown, project, data, unreadable)
+			return f, f.Identifier
+		})
+	})
+	return s.opened
 }
 
 // A File is a plan file as it was read: a plan, or else its problems.
@@ -49,15 +56,7 @@ func (f *File) Err() error {
 
 // Summary is the first few problems, on one line.
 func Summary(problems []yamlfile.Problem) error {
-	const shown = 3
-	var text strings.Builder
-	for _, problem := range problems[:min(len(problems), shown)] {
-		text.WriteString("; " + problem.Error())
-	}
-	if len(problems) > shown {
-		fmt.Fprintf(&text, "; and %d more, which graph plan validate lists", len(problems)-shown)
-	}
-	return errors.New(strings.TrimPrefix(text.String(), "; "))
+	return yamlfile.Summary(problems, "graph plan validate")
 }
 
 // Load reads a file that may lie anywhere.
@@ -74,45 +73,16 @@ func (s *Files) newFile(shown, project string, data []byte, unreadable error) *F
 		f.Identifier = f.Plan.Identifier
 		f.Missing = slices.DeleteFunc(slices.Clone(f.Plan.RequiresServers), func(name string) bool { return slices.Contains(s.Servers, name) })
 	}
-	if !validIdentifier(f.Identifier) {
-		f.Identifier = stem(shown)
+	if !yamlfile.ValidName(f.Identifier) {
+		f.Identifier = yamlfile.Stem(shown)
 	}
-	return f
-}
-
-func stem(path string) string {
-	return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
-}
-
-// read returns nil for a file that plainly declares another identifier than the wanted one, if one is wanted.
-func (s *Files) read(dir yamlfile.Dir, base, wanted string) *File {
-	path := filepath.Join(dir.Path, base)
-	data, err := yamlfile.Read(path)
-	if declared := yamlfile.Peek(data, "identifier"); wanted != "" && declared != wanted && validIdentifier(declared) {
-		return nil
-	}
-	if cached, ok := s.parsed.Load(path); ok && err == nil && bytes.Equal(cached.(*File).Text, data) {
-		return cached.(*File)
-	}
-	f := s.newFile(dir.Show(base), dir.Project, data, err)
-	s.parsed.Store(path, f)
 	return f
 }
 
 // Find returns the file that claims an identifier, or nil.
 func (s *Files) Find(identifier string) *File {
-	for _, dir := range s.Dirs {
-		bases, _ := dir.Files() // All reports a folder that can't be read
-		if i := slices.IndexFunc(bases, func(base string) bool { return stem(base) == identifier }); i > 0 {
-			bases = append([]string{bases[i]}, bases...)
-		}
-		for _, base := range bases {
-			if f := s.read(dir, base, identifier); f != nil && f.Identifier == identifier {
-				return f
-			}
-		}
-	}
-	return nil
+	f, _ := s.folders().Find(identifier) // All reports a folder that can't be read
+	return f
 }
 
 // All returns the plans that load and count, hidden ones too, sorted by identifier.
@@ -120,32 +90,18 @@ func (s *Files) All() (plans []*File, skipped []catalog.Skipped) {
 	skip := func(path string, err error) {
 		skipped = append(skipped, catalog.Skipped{Path: path, Error: err.Error(), Source: catalog.SourcePlan})
 	}
-	taken := map[string]bool{}
-	for _, dir := range s.Dirs {
-		bases, err := dir.Files()
-		if err != nil {
-			skip(dir.Display, err)
-		}
-		files, first := make([]*File, len(bases)), map[string]*File{}
-		for i, base := range bases {
-			f := s.read(dir, base, "")
-			if earlier := first[f.Identifier]; earlier == nil || stem(base) == f.Identifier && stem(earlier.Path) != f.Identifier {
-				first[f.Identifier] = f
-			}
-			files[i] = f
-		}
-		for _, f := range files {
-			switch winner := first[f.Identifier]; {
-			case f.Plan == nil:
-				skip(f.Path, Summary(f.Problems))
-			case winner != f:
-				skip(f.Path, fmt.Errorf("%s: the identifier %q is taken by %s", f.Path, f.Identifier, winner.Path))
-			case !taken[f.Identifier]:
-				plans = append(plans, f)
-			}
-		}
-		for identifier := range first {
-			taken[identifier] = true
+	files, unreadable := s.folders().All()
+	for _, problem := range unreadable {
+		skip(problem.File, problem)
+	}
+	for _, standing := range files {
+		switch f := standing.File; {
+		case f.Plan == nil:
+			skip(f.Path, Summary(f.Problems))
+		case standing.TakenBy != nil:
+			skip(f.Path, fmt.Errorf("%s: the identifier %q is taken by %s", f.Path, f.Identifier, standing.TakenBy.Path))
+		case !standing.Overridden:
+			plans = append(plans, f)
 		}
 	}
 	slices.SortFunc(plans, func(a, b *File) int { return strings.Compare(a.Identifier, b.Identifier) })

@@ -4,7 +4,6 @@ package toolfile
 import (
 	"cmp"
 	"errors"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -67,15 +66,11 @@ func parse(shown, project string, data []byte) *file {
 	}
 	if f.problems = doc.Problems(); len(f.problems) > 0 {
 		f.name = cmp.Or(f.name, yamlfile.Peek(data, "name"))
-		if !validName(f.name) {
-			f.name = stem(shown)
+		if !yamlfile.ValidName(f.name) {
+			f.name = yamlfile.Stem(shown)
 		}
 	}
 	return f
-}
-
-func stem(path string) string {
-	return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
 }
 
 // allProblems compiles the schemas, once.
@@ -98,10 +93,6 @@ func (f *file) allProblems() []yamlfile.Problem {
 	return problems
 }
 
-func validName(name string) bool {
-	return name != "" && strings.Trim(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-") == ""
-}
-
 type reader struct {
 	doc  *yamlfile.Document
 	keys yamlfile.Mapping
@@ -120,7 +111,7 @@ func (r reader) read(tool *catalog.Definition) {
 	r.keys.Only(keysOf(tool.Kind)...)
 
 	name := r.keys.RequiredText("name")
-	if name != "" && !validName(name) {
+	if name != "" && !yamlfile.ValidName(name) {
 		r.doc.Errorf(r.keys.Get("name"), "the name %q may hold only letters, digits, _ and -", name)
 	}
 	tool.Name, tool.Description = prefix+name, r.keys.Text("description")

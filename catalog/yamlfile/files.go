@@ -31,6 +31,19 @@ func (p Problem) Error() string {
 	return fmt.Sprintf("%s:%d: %s", p.File, p.Line, p.Message)
 }
 
+// Summary is the first few problems, on one line. It names the command that lists them all.
+func Summary(problems []Problem, command string) error {
+	const shown = 3
+	var texts []string
+	for _, problem := range problems[:min(len(problems), shown)] {
+		texts = append(texts, problem.Error())
+	}
+	if len(problems) > shown {
+		texts = append(texts, fmt.Sprintf("and %d more, which %s lists", len(problems)-shown, command))
+	}
+	return errors.New(strings.Join(texts, "; "))
+}
+
 // A Dir is a folder of YAML files.
 type Dir struct {
 	Path    string // absolute
