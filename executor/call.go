@@ -35,6 +35,8 @@ type Call struct {
 	Scope Scope
 	// Resumes is the run that this call goes on from.
 	Resumes events.ID
+	// Proceed, if set, is asked once the request is in the log. If it gives an error, the call fails without running.
+	Proceed func(context.Context) error
 	// Internal, if set, is what to run in place of a tool of the catalog.
 	Internal *Internal
 }

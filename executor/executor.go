@@ -217,6 +217,11 @@ func (e *Executor) run(ctx context.Context, tool *catalog.Definition, call Call)
 	if ctx.Err() != nil {
 		return Cancelled(ctx)
 	}
+	if call.Proceed != nil {
+		if err := call.Proceed(ctx); err != nil {
+			return Failed(err)
+		}
+	}
 	defer func() {
 		if cause := recover(); cause != nil {
 			slog.Debug("runner panicked", "tool", tool.Name, "stack", string(debug.Stack()))

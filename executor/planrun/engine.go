@@ -40,6 +40,7 @@ func (l live) Invoke(ctx context.Context, call executor.Call) (executor.Outcome,
 	if err := at.fence.check(ctx); err != nil {
 		return executor.Outcome{}, err
 	}
+	call.Proceed = at.fence.check
 	at.prefix += call.Step + "/"
 	return l.children.Invoke(at.in(ctx), call)
 }

@@ -33,6 +33,9 @@ type entry struct {
 	inputRedacted []string
 	outcome       executor.Outcome
 	repeatable    bool
+	// parent is the call that made it, unless that is the run. wroteInside is set if a call below it has had, or may have had, an effect.
+	parent      *entry
+	wroteInside bool
 	// again is set once a person has agreed to its being repeated.
 	again bool
 	used  bool
@@ -43,7 +46,12 @@ func (e *entry) isPlan() bool { return strings.HasPrefix(e.tool, plan.Prefix) }
 // inDoubt reports whether a writing call may have had its effect without ending ok.
 func (e *entry) inDoubt() bool {
 	status := e.outcome.Status
-	return !e.repeatable && !e.isPlan() && (e.outcome.TimedOut || status != events.StatusOK && !e.failed())
+	return !e.repeatable && !e.isPlan() && (e.outcome.TimedOut || status != events.StatusOK && (!e.failed() || e.wroteInside))
+}
+
+// wrote reports whether running the call again could have an effect twice.
+func (e *entry) wrote() bool {
+	return e.inDoubt() || !e.repeatable && !e.isPlan() && e.outcome.Status == events.StatusOK
 }
 
 func (e *entry) failed() bool {
@@ -65,8 +73,7 @@ type record struct {
 	mu      sync.Mutex
 	ordered []*entry
 	byKey   map[string][]*entry // the newest last
-	// byContent finds an item's call after the item has moved in its array.
-	byContent map[string][]*entry
+	moves
 	// needed are the sources of the stand-ins that have halted this round.
 	needed map[string]bool
 	// refreshed is set once a finished call is repeated, since later inputs may then change by themselves.
@@ -77,7 +84,7 @@ type record struct {
 }
 
 func newRecord() *record {
-	return &record{byKey: map[string][]*entry{}, byContent: map[string][]*entry{}, needed: map[string]bool{}}
+	return &record{byKey: map[string][]*entry{}, moves: newMoves(), needed: map[string]bool{}}
 }
 
 // load reads the calls of a chain of runs, the oldest first.
@@ -96,11 +103,17 @@ func (r *record) load(ctx context.Context, queries *projections.Client, chain []
 				continue
 			}
 			e := entryOf(call)
-			if parent := byID[request.Parent]; parent != nil {
-				e.key = parent.key + "/" + e.key
+			if e.parent = byID[request.Parent]; e.parent != nil {
+				e.key = e.parent.key + "/" + e.key
+			}
+			for above := e.parent; above != nil && e.wrote(); above = above.parent {
+				above.wroteInside = true
 			}
 			byID[call.Request.ID] = r.add(e)
 		}
+	}
+	if r.replay == nil {
+		r.indexWrites()
 	}
 	return nil
 }
@@ -111,9 +124,7 @@ func entryOf(call *projections.Recorded) *entry {
 	e.outcome = executor.Outcome{ID: call.Request.ID, Redacted: call.Ending.Redacted}
 	e.outcome.Status, e.outcome.Value = call.Status(), call.Result
 	if ending := call.Ending.Ending; ending != nil {
-		if e.outcome.TimedOut = ending.TimedOut; ending.Form != "" && len(e.outcome.Redacted) > 0 {
-			e.outcome.Redacted = []string{""} // the paths are those of the whole reply
-		}
+		e.outcome.TimedOut = ending.TimedOut
 		if request.Queue != "" && ending.Attempt == 0 {
 			e.repeatable = true // it ended on its queue, where only a call that is safe to start ever waits
 		}
@@ -125,6 +136,7 @@ func entryOf(call *projections.Recorded) *entry {
 func (r *record) add(e *entry) *entry {
 	for _, earlier := range r.byKey[e.key] {
 		if earlier.matches(e.tool, e.input, len(e.inputRedacted) > 0) {
+			r.refreshed = r.refreshed || !r.replanned && earlier.outcome.Status == events.StatusOK
 			*earlier = *e
 			return earlier
 		}
@@ -134,16 +146,6 @@ func (r *record) add(e *entry) *entry {
 	return e
 }
 
-// withoutIndexes is the key of a step, whatever the item.
-func withoutIndexes(key string) string {
-	return strings.Join(slices.DeleteFunc(strings.Split(key, "/"), func(part string) bool { return strings.Trim(part, "0123456789") == "" }), "/")
-}
-
-func contentKey(key, tool string, input jsontext.Value) string {
-	sorted, _ := jsonvalue.Sorted(input) // fails only on invalid JSON
-	return withoutIndexes(key) + " " + tool + " " + string(sorted)
-}
-
 // take returns the entry of the same call, at most once a round. Failing that, other is a call of that tool at that key.
 func (r *record) take(key string, call executor.Call, hasStandIns bool) (same, other *entry) {
 	r.mu.Lock()
@@ -151,6 +153,7 @@ func (r *record) take(key string, call executor.Call, hasStandIns bool) (same, o
 	for _, e := range r.byKey[key] {
 		if !e.used && e.matches(call.Tool, call.Input, hasStandIns) {
 			e.used = true
+			r.noteStayed(e)
 			return e, nil
 		} else if !e.used && e.tool == call.Tool {
 			other = e
@@ -159,11 +162,9 @@ func (r *record) take(key string, call executor.Call, hasStandIns bool) (same, o
 	if r.replay != nil && !r.replay.resumed {
 		return nil, other
 	}
-	for _, e := range r.byContent[r.contentOf(key, call.Tool, call.Input)] {
-		if !e.used && len(e.inputRedacted) == 0 {
-			e.used = true
-			return e, nil
-		}
+	if same = r.moved(key, call); same != nil {
+		same.used = true
+		return same, nil
 	}
 	return nil, other
 }

@@ -27,19 +27,18 @@ func (v recorded) Invoke(ctx context.Context, call executor.Call) (executor.Outc
 		return r.replay.answer(ctx, v.next, call, same, other)
 	}
 	if same != nil && !same.again && (same.outcome.Status == events.StatusOK || same.failed() && at.tolerated || r.stands(same)) {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.reused++
-		return same.outcome, nil
+		return r.reuse(same), nil
 	}
 	if len(at.withheld) > 0 {
 		return executor.Outcome{}, r.need(at.withheld)
 	}
-	switch repeat, err := v.mayRepeat(ctx, at, same, other); {
+	switch done, err := v.countsAsDone(ctx, key, call, same, other); {
 	case err != nil:
 		return executor.Outcome{}, err
-	case !repeat:
-		return v.skip(ctx, call, same)
+	case done != nil && done.inDoubt():
+		return v.skip(ctx, call, done)
+	case done != nil:
+		return r.reuse(done), nil
 	}
 	outcome, err := v.next.Invoke(ctx, call)
 	if err == nil {
@@ -51,18 +50,41 @@ func (v recorded) Invoke(ctx context.Context, call executor.Call) (executor.Outc
 	return outcome, err
 }
 
-// mayRepeat asks, where running the call could have an effect twice. It reports false if the call is to be skipped.
-func (v recorded) mayRepeat(ctx context.Context, at place, same, other *entry) (bool, error) {
+func (r *record) reuse(e *entry) executor.Outcome {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.reused++
+	return e.outcome
+}
+
+// countsAsDone asks, where running the call could have an effect twice. It returns the earlier call that is to stand for it, if any.
+func (v recorded) countsAsDone(ctx context.Context, key string, call executor.Call, same, other *entry) (*entry, error) {
+	at := placeOf(ctx)
+	var twin *entry
+	if same == nil {
+		twin = at.record.twin(key, call)
+	}
 	earlier, choices, why := same, []Consent{Repeat, Skip}, "may have had its effect"
 	switch {
 	case same != nil && !same.again && same.inDoubt():
-	case other != nil && (other.inDoubt() || at.record.refreshed && other.outcome.Status == events.StatusOK && !other.repeatable && !other.isPlan()):
+	case twin != nil:
+		earlier, why = twin, "may have done what this step would do"
+	case other != nil && (other.inDoubt() || at.record.isRefreshed() && other.wrote()):
 		earlier, choices, why = other, []Consent{Repeat}, "may have had its effect, with other input than the step has now"
 	default:
-		return true, nil
+		return nil, nil
 	}
 	choice, err := at.consent(ctx, v.person, choices, fmt.Sprintf("call %s of %s at step %s %s", earlier.outcome.ID, earlier.tool, earlier.key, why))
-	return choice == Repeat, err
+	if choice != Skip || twin != nil && !at.record.claim(twin) {
+		return nil, err
+	}
+	return earlier, nil
+}
+
+func (r *record) isRefreshed() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.refreshed
 }
 
 func (v recorded) skip(ctx context.Context, call executor.Call, e *entry) (executor.Outcome, error) {

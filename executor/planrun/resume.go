@@ -206,18 +206,19 @@ func (e *engine) refresh(ctx context.Context) error {
 }
 
 // A fence stops a run that has been resumed while it could not answer for
-// itself, having been suspended or cut off from the host.
+// itself, having been suspended or cut off from the host. It is checked again once a
+// call's request is in the log, since a resume that starts later than that sees the call.
 type fence struct {
 	runner *Runner
 	run    events.ID
 
 	mu         sync.Mutex
-	passed     time.Time
+	passed     time.Time // by the wall clock, since the monotonic one stands still while a machine sleeps
 	reconnects uint64
 }
 
 func (f *fence) set(r *Runner, run events.ID) {
-	f.runner, f.run, f.passed, f.reconnects = r, run, time.Now(), r.Log.Reconnects()
+	f.runner, f.run, f.passed, f.reconnects = r, run, time.Now().Round(0), r.Log.Reconnects()
 }
 
 func (f *fence) check(ctx context.Context) error {
@@ -226,12 +227,12 @@ func (f *fence) check(ctx context.Context) error {
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if reconnects := f.runner.Log.Reconnects(); reconnects != f.reconnects || time.Since(f.passed) > executor.PingInterval {
+	if reconnects := f.runner.Log.Reconnects(); reconnects != f.reconnects || time.Since(f.passed).Abs() > executor.PingInterval {
 		if err := f.runner.checkWon(ctx, f.run, events.ID{}); err != nil {
 			return err
 		}
 		f.reconnects = reconnects
 	}
-	f.passed = time.Now()
+	f.passed = time.Now().Round(0)
 	return nil
 }

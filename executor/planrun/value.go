@@ -2,7 +2,6 @@ package planrun
 
 import (
 	"encoding/json"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -35,7 +34,7 @@ func decode(raw jsontext.Value, redacted []string, source string) any {
 	if len(redacted) == 0 {
 		return tree
 	}
-	return withholder{redacted, source}.mark(tree, "", false)
+	return withholder{redacted, source}.mark(tree, "")
 }
 
 type withholder struct {
@@ -43,25 +42,24 @@ type withholder struct {
 	source string
 }
 
-func (w withholder) mark(tree any, path string, covered bool) any {
-	covered = covered || slices.Contains(w.paths, strings.TrimPrefix(path, "."))
+func (w withholder) mark(tree any, path string) any {
 	standIn := false
 	switch v := tree.(type) {
 	case map[string]any:
 		for key, member := range v {
-			v[key] = w.mark(member, path+"."+key, covered)
+			v[key] = w.mark(member, path+"."+key)
 			standIn = standIn || strings.Contains(key, redact.Placeholder)
 		}
 	case []any:
 		for i, item := range v {
-			v[i] = w.mark(item, path+"."+strconv.Itoa(i), covered)
+			v[i] = w.mark(item, path+"."+strconv.Itoa(i))
 		}
 	case string: // one that holds JSON may have had only a number replaced
-		standIn = covered && (strings.Contains(v, redact.Placeholder) || strings.ContainsAny(v, "{[") && strings.Contains(v, "0"))
+		standIn = strings.Contains(v, redact.Placeholder) || strings.ContainsAny(v, "{[") && strings.Contains(v, "0")
 	case json.Number:
-		standIn = covered && (v == "0" || v == "0.5")
+		standIn = v == "0" || v == "0.5"
 	}
-	if standIn {
+	if standIn && redact.Touches(w.paths, strings.TrimPrefix(path, ".")) {
 		return template.Withheld{Value: tree, Source: w.source}
 	}
 	return tree

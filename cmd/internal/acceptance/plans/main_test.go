@@ -8,11 +8,12 @@ import (
 	"testing"
 
 	"graph/cmd/internal/graphtest"
+	"graph/executor/mcpclient/mcptest"
 	"graph/shapes/jsonvalue"
 )
 
 func TestMain(m *testing.M) {
-	graphtest.Main(m, nil)
+	graphtest.Main(m, map[string]func(){"mcptest": mcptest.Main})
 }
 
 func writePlan(w *graphtest.World, id, rest string) {
