@@ -29,6 +29,7 @@ const sinceUsage = "only from `AT` on: a sequence number, a date, a time, or an 
 type filterFlags struct {
 	tool, status, actor, project, batch, parent, since, until, grep string
 	labels                                                          []string
+	all                                                             bool
 }
 
 func statusNames() (names []string) {
@@ -50,12 +51,13 @@ func (f *filterFlags) register(inv *invocation, command *cobra.Command) {
 	flags.StringVar(&f.since, "since", "", sinceUsage)
 	flags.StringVar(&f.until, "until", "", "only up to and including `AT`")
 	flags.StringVar(&f.grep, "grep", "", "only calls whose input or result holds this `TEXT`")
+	flags.BoolVar(&f.all, "all", false, "also the calls of no catalog tool, such as a plan's questions and model requests")
 	_ = command.RegisterFlagCompletionFunc("tool", inv.completeAnyToolName) // fails only for a flag that isn't there
 	_ = command.RegisterFlagCompletionFunc("status", cobra.FixedCompletions(statusNames(), cobra.ShellCompDirectiveNoFileComp))
 }
 
 func (f *filterFlags) parse(now time.Time) (callindex.Filter, error) {
-	filter := callindex.Filter{Tool: f.tool, Status: events.Status(f.status), Actor: f.actor, Project: f.project}
+	filter := callindex.Filter{Tool: f.tool, Status: events.Status(f.status), Actor: f.actor, Project: f.project, Internal: f.all}
 	var first error
 	check := func(flag string, err error) {
 		if err != nil {

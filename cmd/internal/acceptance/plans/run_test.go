@@ -32,6 +32,9 @@ output: {F: "{{F}}", M: "{{M}}", D: "{{D}}", X: "{{X}}", A: "{{A}}"}`)
 		`"failed_count":1,"results":[{"count":2,"result":"0a1b"},{"count":1,"result":"0c"}]},`+
 		`"X":{"passed":true,"reason":null,"verdict":false}}`)
 	want(t, len(w.Calls()), 4) // the question is left out
+	want(t, len(w.Calls("--all")), 5)
+	want(t, w.Graph("call", "export", "--tool", "ask").Stdout, "")
+	w.Graph("call", "export", "--all", "--tool", "ask").Prints("Go on", "unavailable")
 
 	result := w.WithEnv("GRAPH_EVENTS=jsonl").Graph("plan", "run", "all", "--json").Says(`"event":"step_finished"`, `"step":"M/0/1"`)
 	run := graphtest.JSON[envelope](result.Prints(`"by_step": {}`, `"exit": null`))
