@@ -23,6 +23,10 @@ type comment struct {
 	Author actor  `json:"author"`
 	// Own is GitHub's word. An app's token can't ask for its login, and anyone can copy a marker.
 	Own bool `json:"viewerDidAuthor"`
+	// PostedOn is the commit of a review comment.
+	PostedOn struct {
+		ID string `json:"oid"`
+	} `json:"originalCommit"`
 }
 
 // says allows for the spaces that GitHub trims.

@@ -19,6 +19,7 @@ type thread struct {
 	ID         string        `json:"id"`
 	Path       string        `json:"path"`
 	Line       *int          `json:"line"` // null once the line has left the diff
+	PostedLine int           `json:"originalLine"`
 	Side       string        `json:"diffSide"`
 	IsResolved bool          `json:"isResolved"`
 	IsOutdated bool          `json:"isOutdated"`
@@ -31,7 +32,8 @@ func (t thread) first() comment { return t.Comments.Nodes[0] }
 const (
 	threadsQuery = `query Threads($id: ID!, $after: String) {
   parent: node(id: $id) { ... on PullRequest { page: reviewThreads(first: 100, after: $after) { ` + pageInfo + `
-    nodes { id path line diffSide isResolved isOutdated resolvedBy { login } comments(first: 100) { ` + commentPage + ` } } } } } }`
+    nodes { id path line originalLine diffSide isResolved isOutdated resolvedBy { login }
+      comments(first: 100) { ` + commentPage + ` nodes { originalCommit { oid } } } } } } } }`
 	repliesQuery = `query Replies($id: ID!, $after: String) {
   parent: node(id: $id) { ... on PullRequestReviewThread { page: comments(first: 100, after: $after) { ` + commentPage + ` } } } }`
 	deleteComment = `mutation DeleteComment($id: ID!) { deletePullRequestReviewComment(input: {id: $id}) { clientMutationId } }`
@@ -76,6 +78,13 @@ type remark struct {
 	Body   string `json:"body"`
 }
 
+// isAt reports whether the thread was posted just where m is to go, whatever has happened since, or is open on that line now.
+func (t thread) isAt(m remark) bool {
+	posted := t.PostedLine == *m.Line && t.first().PostedOn.ID == m.Commit
+	open := t.Line != nil && *t.Line == *m.Line && !t.IsOutdated && !t.IsResolved
+	return t.Path == m.Path && t.Side == m.Side && (posted || open)
+}
+
 func remarkFields(more ...pack.Field) []pack.Field {
 	return append([]pack.Field{
 		pack.Required("path", pack.String, "A file in the diff"),
@@ -110,7 +119,7 @@ func (e entry) decode(into any) error {
 func (e entry) set(key string, value any) { e[key] = jsonvalue.MustMarshal(value) }
 
 // post puts an entry on its line with marker hidden in it, and gives the entry its url.
-// If an open thread of the caller's says just that there, as after a call that was cut short, that is the one.
+// If a thread of the caller's says just that there, as after a call that was cut short, that is the one.
 func (r *review) post(ctx context.Context, e entry, commit, marker string) (posted bool, err error) {
 	var m remark
 	if err := e.decode(&m); err != nil || m.Line == nil {
@@ -118,8 +127,7 @@ func (r *review) post(ctx context.Context, e entry, commit, marker string) (post
 	}
 	m.Commit, m.Side, m.Body = commit, cmp.Or(m.Side, "RIGHT"), tagged(m.Body, marker)
 	for _, t := range r.threads {
-		here := t.Path == m.Path && t.Side == m.Side && t.Line != nil && *t.Line == *m.Line && !t.IsOutdated
-		if c := t.first(); here && !t.IsResolved && c.Own && c.says(m.Body) && !r.settled[c.ID] {
+		if c := t.first(); t.isAt(m) && c.Own && c.says(m.Body) && !r.settled[c.ID] {
 			r.settled[c.ID] = true
 			e.set("url", c.URL)
 			return true, nil

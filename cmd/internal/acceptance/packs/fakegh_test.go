@@ -22,6 +22,8 @@ func fakeGH(args []string) int {
 	switch {
 	case args[0] == "pr":
 		path, body = "graphql", strings.NewReader(`{"query":"query PullRequestByNumber("}`)
+	case args[0] == "release" && args[len(args)-2] == "--":
+		path, body = "v3/repos/o/r/releases/tags/"+last, nil
 	case args[0] == "release":
 		path, body = "v3/repos/o/r/releases/latest", nil
 	case last == "graphql":
@@ -41,6 +43,10 @@ func fakeGH(args []string) int {
 		}
 	}
 	_ = json.Unmarshal(text, &reply)
+	if args[0] == "release" && response.StatusCode == http.StatusNotFound {
+		fmt.Fprintln(os.Stderr, "release not found")
+		return 1
+	}
 	switch args[0] {
 	case "pr":
 		text = reply.Data.Repository.PullRequest

@@ -50,7 +50,7 @@ func (h *hub) comment(author, body string) object {
 }
 
 func (h *hub) thread(line int, comments ...object) object {
-	t := object{"id": "T" + comments[0]["id"].(string), "path": "a.go", "line": line, "diffSide": "RIGHT", "comments": comments}
+	t := object{"id": "T" + comments[0]["id"].(string), "path": "a.go", "line": line, "originalLine": line, "diffSide": "RIGHT", "comments": comments}
 	h.threads = append(h.threads, t)
 	return t
 }
@@ -73,6 +73,7 @@ func (h *hub) wantWrites(t *testing.T, want string) {
 type hubRequest struct {
 	Query, Body string
 	Line        int
+	Commit      string `json:"commit_id"`
 	Variables   struct{ ID, Body, After string }
 }
 
@@ -98,10 +99,17 @@ func (h *hub) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		status, reply = http.StatusForbidden, object{"message": "You have exceeded a secondary rate limit"}
 	case operation == "latest":
 		reply = object{"tag_name": "v2", "html_url": "https://" + r.Host + "/o/r/releases/tag/v2", "published_at": "2026-03-01T00:00:00Z", "target_commitish": "main"}
+	case strings.Contains(r.URL.Path, "/releases/tags/"):
+		published := map[string]string{"v0": "2025-01-01T00:00:00Z", "v1": "2026-01-01T00:00:00Z"}[operation]
+		reply = object{"tag_name": operation, "html_url": "https://" + r.Host + "/o/r/releases/tag/" + operation, "published_at": published}
+		if published == "" {
+			status, reply = http.StatusNotFound, object{"message": "Not Found"}
+		}
 	case operation == "comments" && in.Line > 100:
 		status, reply = http.StatusUnprocessableEntity, object{"message": "Validation Failed", "errors": []string{"line must be part of the diff"}}
 	case operation == "comments":
 		c := h.comment("ci", in.Body)
+		c["originalCommit"] = object{"oid": in.Commit}
 		h.thread(in.Line, c)
 		h.writes = append(h.writes, fmt.Sprint("Post ", in.Line))
 		status, reply = http.StatusCreated, object{"html_url": c["url"]}
@@ -139,7 +147,7 @@ func (h *hub) query(operation string, in hubRequest, host string) object {
 	case "Threads":
 		for _, t := range h.threads {
 			shown := object{"comments": pageOf(t["comments"].([]object), "")}
-			for _, key := range []string{"id", "path", "line", "diffSide", "isResolved", "resolvedBy"} {
+			for _, key := range []string{"id", "path", "line", "originalLine", "diffSide", "isResolved", "resolvedBy"} {
 				shown[key] = t[key]
 			}
 			list = append(list, shown)

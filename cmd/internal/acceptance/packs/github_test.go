@@ -11,6 +11,9 @@ func TestReadingGitHub(t *testing.T) {
 	h.fail("Releases", "limit")
 	holds(t, call(w, "gh_release", `{}`), `"previous_tag":"v1","published_at":"2026-03-01T00:00:00Z","tag":"v2","target":"main"`)
 	holds(t, call(w, "gh_release", `{"include_prereleases":true}`), `"previous_tag":"v2-rc"`)
+	holds(t, call(w, "gh_release", `{"tag":"v1"}`), `"previous_tag":"v0"`, `"tag":"v1"`)
+	holds(t, call(w, "gh_release", `{"tag":"v0"}`), `"previous_tag":null`, `"tag":"v0"`)
+	holds(t, call(w, "gh_release", `{"tag":"--web"}`), "release not found")
 	if w.Recorded(hubToken) != nil {
 		t.Error("the token is in the log")
 	}
@@ -60,4 +63,16 @@ func TestThreadsGoRoundTrip(t *testing.T) {
 	h.wantWrites(t, "DeleteComment C7, Reply TC1, Resolve TC1, Post 9")
 	holds(t, call(w, "gh_pr_review_threads", `{"pr":7,"marker":"m"}`), `"count":3`, `"open_count":1,"skipped":1`, `"label":"a --\u003e b","line":9`,
 		`"reply_count":3,"severity":"low","state":"resolved"`, `"state":"declined","thread_id":"TC4"`)
+}
+
+func TestARetryAfterAPushPostsNothingAgain(t *testing.T) {
+	const input = `{"pr":7,"head_sha":"h1","marker":"m","threads":[],"creates":[{"path":"a.go","line":9,"body":"b","payload":{}}]}`
+	h, w := newHub(t)
+	h.fail("comments", "lost")
+	holds(t, call(w, "gh_pr_thread_sync", input), "may have been posted")
+	h.Lock()
+	h.threads[0]["line"] = 12
+	h.Unlock()
+	holds(t, call(w, "gh_pr_thread_sync", input), `"created_count":1`)
+	h.wantWrites(t, "Post 9")
 }
