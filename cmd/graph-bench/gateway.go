@@ -112,8 +112,13 @@ func startGateway(ctx context.Context, l *lab, echo string) (_ *crowd, stop func
 	if err := l.write(".graph/config.toml", fmt.Sprintf("[mcp.echo]\ncommand = %q\nargs = [%q]\n", echo, echoCommand)); err != nil {
 		return nil, nil, err
 	}
+	return serveHTTP(ctx, l, "echo__echo")
+}
+
+// serveHTTP starts graph's gateway on the lab's project.
+func serveHTTP(ctx context.Context, l *lab, tool string) (_ *crowd, stop func(), err error) {
 	token := rand.Text()
-	return startListening(ctx, token, "echo__echo", func(host, port string) *exec.Cmd {
+	return startListening(ctx, token, tool, func(host, port string) *exec.Cmd {
 		cmd := l.command(ctx, "serve", "--http", net.JoinHostPort(host, port), "--dir", ".")
 		cmd.Env = append(cmd.Env, "GRAPH_TOKEN="+token)
 		return cmd

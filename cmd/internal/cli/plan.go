@@ -15,7 +15,18 @@ import (
 func planCommand(inv *invocation) *cobra.Command {
 	return noun("plan", "Check, run, resume and replay plans",
 		planListCommand(inv), planShowCommand(inv), planValidateCommand(inv),
-		planRunCommand(inv), planResumeCommand(inv), planReplayCommand(inv), planDraftCommand(inv))
+		planRunCommand(inv), planResumeCommand(inv), planReplayCommand(inv), planDraftCommand(inv), planEditingCommand())
+}
+
+// planEditingCommand answers those who know the original graph.
+func planEditingCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "new", Aliases: []string{"set", "unset", "step"}, Hidden: true, DisableFlagParsing: true,
+		RunE: func(command *cobra.Command, _ []string) error {
+			return fmt.Errorf("plan %s is a command of the original graph that this one doesn't have; "+
+				"edit the plan's YAML file and check it with graph plan validate, or use graph plan draft or graph workbench", command.CalledAs())
+		},
+	}
 }
 
 func planListCommand(inv *invocation) *cobra.Command {
