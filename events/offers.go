@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
+	"log/slog"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -14,6 +16,10 @@ const (
 	// It is settled as soon as its call is claimed, so the length of a call has no bearing.
 	offerWait = 5 * time.Second
 	pullWait  = 5 * time.Second
+
+	// So many timeouts outlast two elections.
+	maxSilences    = 4
+	abandonedSpare = time.Hour
 )
 
 // An Offer is a hint that a call may be waiting. Only the ledger knows whether it is.
@@ -49,6 +55,8 @@ type Offers struct {
 	log      *Log
 	queue    string
 	consumer jetstream.Consumer
+	// silences counts the tries in a row at which the consumer did not answer.
+	spare, silences int
 }
 
 // Offers returns those of a queue, without a word to the server.
@@ -72,13 +80,7 @@ func (o *Offers) Pull(ctx context.Context, room int, take func(*Offer)) error {
 
 func (o *Offers) pull(ctx context.Context, room int, take func(*Offer)) (taken int, err error) {
 	if o.consumer == nil {
-		token := QueueToken(o.queue)
-		o.consumer, err = o.log.conn.JetStream.CreateOrUpdateConsumer(ctx, streamName, jetstream.ConsumerConfig{
-			Durable: "queue-" + token, FilterSubject: queueSubjects + token,
-			AckPolicy: jetstream.AckExplicitPolicy, AckWait: offerWait,
-			MaxAckPending: -1, // calls that were handed back must not hold up the rest
-		})
-		if err != nil {
+		if o.consumer, err = o.open(ctx); err != nil {
 			return 0, err
 		}
 	}
@@ -104,4 +106,33 @@ func (o *Offers) pull(ctx context.Context, room int, take func(*Offer)) (taken i
 		return taken, nil
 	}
 	return taken, batch.Error()
+}
+
+// open moves on to a spare consumer if the queue's stays silent while the log answers. One that was being
+// made as its cluster lost its quorum may not answer when a quorum is back. Two consumers only repeat offers.
+func (o *Offers) open(ctx context.Context) (jetstream.Consumer, error) {
+	token := QueueToken(o.queue)
+	config := jetstream.ConsumerConfig{
+		Durable: "queue-" + token, FilterSubject: queueSubjects + token,
+		AckPolicy: jetstream.AckExplicitPolicy, AckWait: offerWait,
+		MaxAckPending: -1, // calls that were handed back must not hold up the rest
+	}
+	if o.spare > 0 {
+		config.Durable, config.InactiveThreshold = fmt.Sprintf("%s-spare-%d", config.Durable, o.spare), abandonedSpare
+	}
+	consumer, err := o.log.conn.JetStream.CreateOrUpdateConsumer(ctx, streamName, config)
+	if !errors.Is(err, context.DeadlineExceeded) || !o.log.conn.Clustered() || !o.log.answers(ctx) {
+		o.silences = 0
+	} else if o.silences++; o.silences == maxSilences {
+		slog.Warn("the queue's consumer doesn't answer, so a spare takes its place", "consumer", config.Durable)
+		o.spare, o.silences = o.spare+1, 0
+	}
+	return consumer, err
+}
+
+func (l *Log) answers(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	_, err := l.Extent(ctx)
+	return err == nil
 }

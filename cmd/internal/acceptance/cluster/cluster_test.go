@@ -135,7 +135,7 @@ func TestWithoutAQuorumCallsAreRefused(t *testing.T) {
 	c.startReplica("replica")
 	c.startWorker()
 	client := c.as(broker.Submitter)
-	client.Graph("tool", "test", "user__note", `{"n": 1}`)
+	submit(client, "user__note", `{"n": 1}`, "--wait")
 	log := events.Open(c.connect(broker.Submitter), events.Options{})
 	// The leader is left, and for some seconds believes that it still is one.
 	leader := c.leader()
@@ -214,6 +214,7 @@ func TestALaptopsLogMovesToTheCluster(t *testing.T) {
 }
 
 func TestAReplicaWarnsOfWritesThatMayNotBeSynced(t *testing.T) {
+	t.Parallel()
 	for warning, edit := range map[string]string{"writes are not synced": "sync_interval: always", "can't tell whether writes are synced": "imports:"} {
 		t.Run(warning, func(t *testing.T) {
 			c := newCluster(t, edit, "# ")

@@ -64,6 +64,7 @@ func TestTheDeployedConfigsGrantWhatTheRolesDo(t *testing.T) {
 }
 
 func TestTheServerKeepsEachRoleToItsPart(t *testing.T) {
+	t.Parallel()
 	t.Run("host", func(t *testing.T) {
 		s, _ := listening(t)
 		checkRoles(s)
