@@ -19,11 +19,7 @@ func (c *Console) Excerptf(format string, args ...any) {
 	}
 }
 
-// Document prints text that ends in a newline: made safe for a terminal, and exactly for a pipe.
+// Document prints text, made safe, with one newline at its end.
 func (s Stream) Document(text string) error {
-	if s.IsTerminal() {
-		text = Safe(text)
-	}
-	_, err := fmt.Fprintln(s, strings.TrimSuffix(text, "\n"))
-	return err
+	return s.Linef("%s", strings.TrimSuffix(text, "\n"))
 }

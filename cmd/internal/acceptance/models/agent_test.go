@@ -83,7 +83,7 @@ func TestThreads(t *testing.T) {
 	lacks(t, server.Last().Body, "unrelated")
 
 	server.Add(say("One \x1b[31m."), say("Two."), say("Fresh."))
-	w.WithStdin("a\r\n\r\nb\n/new\nc").Graph("chat", "--thread").Is("One \x1b[31m.\nTwo.\nFresh.\n")
+	w.WithStdin("a\r\n\r\nb\n/new\nc").Graph("chat", "--thread").Is("One \\u001b[31m.\nTwo.\nFresh.\n")
 	holds(t, server.Requests()[5].Body, "its id?", "One ")
 	if len(server.Last().Messages) != 1 {
 		t.Errorf("a new thread starts with %q", server.Last().Messages)
