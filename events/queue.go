@@ -138,7 +138,7 @@ func (l *Log) publishAll(messages []*nats.Msg) error {
 		select {
 		case <-ack.Ok():
 			return false
-		case <-ack.Err():
+		case <-ack.Err(): //nolint:errcheck // it is sent again, which reports a lasting failure
 		case <-time.After(broker.ReplyTimeout):
 		}
 		return true

@@ -84,7 +84,7 @@ func (r *Reaper) round(ctx context.Context, wait time.Duration) error {
 		releases = append(releases, events.Draft{Event: events.Event{Kind: events.CallReleased, Release: release}})
 	}
 	if len(endings)+len(releases) == 0 || ctx.Err() != nil {
-		return nil
+		return ctx.Err()
 	}
 	return errors.Join(r.Log.Enqueue(ctx, releases...), r.Log.Append(ctx, endings...))
 }

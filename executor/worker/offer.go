@@ -118,7 +118,7 @@ func (w *Worker) claim(ctx context.Context, offer *events.Offer, request *events
 	}
 	// A claim that lost leaves the call to its winner or, if it has expired, to the reaper.
 	if offer.Settle(); err != nil {
-		return nil //nolint:nilerr // as above
+		return nil
 	}
 	w.update(func(info *Info) {
 		info.Running++
