@@ -41,7 +41,7 @@ type sample struct {
 }
 
 func samples() []sample {
-	work := newWorkload(1)
+	work := newWorkload(1_000_000)
 	records := func(size int) func() string {
 		return func() string {
 			text := []byte("[")
