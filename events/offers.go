@@ -17,8 +17,7 @@ const (
 	offerWait = 5 * time.Second
 	pullWait  = 5 * time.Second
 
-	// So many timeouts outlast two elections.
-	maxSilences    = 4
+	stuckConsumer  = 15 * time.Second // longer than its election
 	abandonedSpare = time.Hour
 )
 
@@ -55,8 +54,9 @@ type Offers struct {
 	log      *Log
 	queue    string
 	consumer jetstream.Consumer
-	// silences counts the tries in a row at which the consumer did not answer.
-	spare, silences int
+	// spare is the number of consumers that were given up.
+	spare        int
+	failingSince time.Time
 }
 
 // Offers returns those of a queue, without a word to the server.
@@ -68,7 +68,7 @@ func (l *Log) Offers(queue string) *Offers {
 func (o *Offers) Pull(ctx context.Context, room int, take func(*Offer)) error {
 	return o.log.conn.Do(ctx, func(ctx context.Context) error {
 		taken, err := o.pull(ctx, room, take)
-		if err != nil {
+		if o.note(ctx, err); err != nil {
 			o.consumer = nil // it may be gone, with its log
 		}
 		if taken > 0 {
@@ -108,8 +108,6 @@ func (o *Offers) pull(ctx context.Context, room int, take func(*Offer)) (taken i
 	return taken, batch.Error()
 }
 
-// open moves on to a spare consumer if the queue's stays silent while the log answers. One that was being
-// made as its cluster lost its quorum may not answer when a quorum is back. Two consumers only repeat offers.
 func (o *Offers) open(ctx context.Context) (jetstream.Consumer, error) {
 	token := QueueToken(o.queue)
 	config := jetstream.ConsumerConfig{
@@ -120,19 +118,20 @@ func (o *Offers) open(ctx context.Context) (jetstream.Consumer, error) {
 	if o.spare > 0 {
 		config.Durable, config.InactiveThreshold = fmt.Sprintf("%s-spare-%d", config.Durable, o.spare), abandonedSpare
 	}
-	consumer, err := o.log.conn.JetStream.CreateOrUpdateConsumer(ctx, streamName, config)
-	if !errors.Is(err, context.DeadlineExceeded) || !o.log.conn.Clustered() || !o.log.answers(ctx) {
-		o.silences = 0
-	} else if o.silences++; o.silences == maxSilences {
-		slog.Warn("the queue's consumer doesn't answer, so a spare takes its place", "consumer", config.Durable)
-		o.spare, o.silences = o.spare+1, 0
-	}
-	return consumer, err
+	return o.log.conn.JetStream.CreateOrUpdateConsumer(ctx, streamName, config)
 }
 
-func (l *Log) answers(ctx context.Context) bool {
+// note moves on to a spare consumer if the queue's keeps failing while the log answers. One that was being
+// made as its cluster lost its quorum may not work when a quorum is back. Two consumers only repeat offers.
+func (o *Offers) note(ctx context.Context, failure error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	_, err := l.Extent(ctx)
-	return err == nil
+	if failure == nil || !o.log.conn.Clustered() {
+		o.failingSince = time.Time{}
+	} else if _, err := o.log.Extent(ctx); err != nil || o.failingSince.IsZero() {
+		o.failingSince = time.Now()
+	} else if time.Since(o.failingSince) > stuckConsumer {
+		slog.Warn("the queue's consumer is stuck, so a spare takes its place", "error", failure)
+		o.spare, o.failingSince = o.spare+1, time.Time{}
+	}
 }
