@@ -178,8 +178,9 @@ type Surface string
 
 // The surfaces.
 const (
-	SurfaceCLI Surface = "cli"
-	SurfaceMCP Surface = "mcp" // the gateway
+	SurfaceCLI       Surface = "cli"
+	SurfaceMCP       Surface = "mcp" // the gateway
+	SurfaceWorkbench Surface = "workbench"
 )
 
 // An Ending closes a call. Only the first one counts.

@@ -31,7 +31,7 @@ var (
 			if root == nil || err != nil {
 				return nil, err
 			}
-			return v.Calls.Inside(root.Call)
+			return v.Calls.Inside(*root)
 		}}
 
 	statsQuery = query[callindex.Survey, callindex.Stats]{"graph.query.call.stats",
@@ -98,11 +98,20 @@ type Tree struct {
 
 // Tree returns a whole call, and the whole calls inside it in the order of their requests.
 func (c *Client) Tree(ctx context.Context, id events.ID) (*Tree, error) {
+	return c.tree(ctx, id, func(stories []callindex.Story) rowReader { return c.loadPayloads(ctx, stories).whole })
+}
+
+// Outline is [Client.Tree] with the calls as a listing has them.
+func (c *Client) Outline(ctx context.Context, id events.ID) (*Tree, error) {
+	return c.tree(ctx, id, func([]callindex.Story) rowReader {
+		return func(_ context.Context, row callindex.Row) (callindex.Call, error) { return row.Call, nil }
+	})
+}
+
+type rowReader func(context.Context, callindex.Row) (callindex.Call, error)
+
+func (c *Client) tree(ctx context.Context, id events.ID, reader func([]callindex.Story) rowReader) (*Tree, error) {
 	row, err := c.Row(ctx, id)
-	if err != nil {
-		return nil, err
-	}
-	call, err := c.Whole(ctx, row)
 	if err != nil {
 		return nil, err
 	}
@@ -110,10 +119,14 @@ func (c *Client) Tree(ctx context.Context, id events.ID) (*Tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	inside := c.loadPayloads(ctx, stories)
+	read := reader(stories)
+	call, err := read(ctx, row)
+	if err != nil {
+		return nil, err
+	}
 	trees := map[events.ID]*Tree{id: {Call: call}}
 	for _, story := range stories {
-		child, err := inside.whole(ctx, story.Row())
+		child, err := read(ctx, story.Row())
 		if err != nil {
 			return nil, err
 		}

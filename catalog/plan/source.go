@@ -17,6 +17,7 @@ type Files struct {
 	// Servers are the MCP servers that are configured.
 	Servers []string
 
+	draft  *File
 	once   sync.Once
 	opened *yamlfile.Folders[File]
 }
@@ -65,6 +66,12 @@ func (s *Files) Load(path string) *File {
 	return s.newFile(path, "", data, err)
 }
 
+// WithDraft reads text that is not saved, and returns files in which a lookup finds it first.
+func (s *Files) WithDraft(shown, project string, text []byte) (*Files, *File) {
+	draft := s.newFile(shown, project, text, nil)
+	return &Files{Dirs: s.Dirs, Servers: s.Servers, draft: draft}, draft
+}
+
 func (s *Files) newFile(shown, project string, data []byte, unreadable error) *File {
 	f := &File{Path: shown, Identifier: yamlfile.Peek(data, "identifier"), Text: data}
 	if unreadable != nil {
@@ -81,6 +88,9 @@ func (s *Files) newFile(shown, project string, data []byte, unreadable error) *F
 
 // Find returns the file that claims an identifier, or nil.
 func (s *Files) Find(identifier string) *File {
+	if s.draft != nil && s.draft.Identifier == identifier {
+		return s.draft
+	}
 	f, _ := s.folders().Find(identifier) // All reports a folder that can't be read
 	return f
 }

@@ -70,6 +70,8 @@ type Row struct {
 	Call    Call             `json:"call"`
 	Request events.Location  `json:"request"`
 	Ending  *events.Location `json:"ending"`
+	// FinishedSeq is that of its ending, if its own runner wrote that. Nothing starts inside it afterwards.
+	FinishedSeq uint64 `json:"finished_seq,omitzero"`
 }
 
 // Row decodes the story.
@@ -88,6 +90,9 @@ func (s Story) Row() Row {
 		case p.Ends:
 			row.Call.end(&event)
 			row.Ending = &p.Location
+			if status := row.Call.Status; status != events.StatusUnknown && status != events.StatusCancelled {
+				row.FinishedSeq = p.Seq
+			}
 		default:
 			row.Call.Notes = append(row.Call.Notes, Note{Seq: p.Seq, At: event.At, Status: event.Ending.Status})
 		}

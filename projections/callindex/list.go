@@ -181,12 +181,13 @@ func (x *Index) Pick(numbers []uint64, filter Filter) (_ []Story, err error) {
 
 // Inside returns all that ran inside a call, at any depth, oldest first.
 // A parent is always recorded before its children, so one pass finds them all.
-func (x *Index) Inside(root Call) ([]Story, error) {
-	parents := map[term]bool{term(facets{parent: root.ID}.terms()): true}
+func (x *Index) Inside(root Row) ([]Story, error) {
+	parents := map[term]bool{term(facets{parent: root.Call.ID}.terms()): true}
 	reader := storyReader{index: x}
 	var found []Story
 	var unread error
-	err := x.scan(Filter{Since: Point{Seq: root.Seq + 1}, Internal: true}.matcher(), true, func(block, row int, call *brief) bool {
+	while := Filter{Since: Point{Seq: root.Call.Seq + 1}, Until: Point{Seq: root.FinishedSeq}, Internal: true}
+	err := x.scan(while.matcher(), true, func(block, row int, call *brief) bool {
 		for have := range slices.Chunk(call.terms, len(term{})) {
 			if !parents[term(have)] {
 				continue

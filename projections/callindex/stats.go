@@ -19,6 +19,8 @@ type Survey struct {
 	Buckets int `json:"buckets,omitzero"`
 	// Through extends the buckets past the latest call, as to the present.
 	Through time.Time `json:"through,omitzero"`
+	// ActivityOnly leaves out the tools, which take most of the time.
+	ActivityOnly bool `json:"activity_only,omitzero"`
 }
 
 // Stats answers a [Survey].
@@ -70,6 +72,14 @@ func (x *Index) Stats(survey Survey) (Stats, error) {
 		if call.hasAll(noTool) {
 			return true
 		}
+		var bucket int64
+		if axis.buckets > 0 {
+			bucket = (call.at - axis.start) / axis.step
+			stats.Activity[bucket].add(call.status)
+		}
+		if survey.ActivityOnly {
+			return true
+		}
 		t := tallies[call.tool]
 		if t == nil {
 			t = &tally{ToolStats{Name: call.tool, Activity: make([]Bucket, axis.buckets)}, call.at, histogram{}}
@@ -81,9 +91,7 @@ func (x *Index) Stats(survey Survey) (Stats, error) {
 			t.durations.add(milliseconds(call.durationUS))
 		}
 		if axis.buckets > 0 {
-			bucket := (call.at - axis.start) / axis.step
 			t.Activity[bucket].add(call.status)
-			stats.Activity[bucket].add(call.status)
 		}
 		return true
 	})

@@ -51,11 +51,3 @@ func showDuration(out ui.Stream, ms *int64) string {
 		return (time.Duration(*ms) * time.Millisecond).Round(100 * time.Millisecond).String()
 	}
 }
-
-func parseCallID(text string) (events.ID, error) {
-	id, err := events.ParseID(text)
-	if err != nil {
-		return id, fmt.Errorf("%q is not the id of a call; graph call list shows them", text)
-	}
-	return id, nil
-}

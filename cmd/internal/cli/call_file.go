@@ -4,14 +4,12 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"slices"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"graph/cmd/internal/app"
 	"graph/events"
-	"graph/events/redact"
 	"graph/executor"
 )
 
@@ -24,11 +22,11 @@ func callFileCommand(inv *invocation) *cobra.Command {
 		Example: "  graph call file 01JBX3V8Q4T6M2K9W5N7R0CDEF 1 -o chart.png",
 		Args:    cobra.ExactArgs(2),
 		RunE: inv.withRuntime(func(ctx context.Context, runtime *app.Runtime, args []string) error {
-			id, err := parseCallID(args[0])
+			id, err := app.ParseCallID(args[0])
 			if err != nil {
 				return err
 			}
-			file, redacted, err := recordedFile(ctx, runtime, id, args[1])
+			file, redacted, err := runtime.RecordedFile(ctx, id, args[1])
 			if err != nil {
 				return err
 			}
@@ -44,31 +42,6 @@ func callFileCommand(inv *invocation) *cobra.Command {
 	}
 	command.Flags().StringVarP(&path, "output", "o", "", "write to `PATH` instead of stdout")
 	return command
-}
-
-func recordedFile(ctx context.Context, runtime *app.Runtime, id events.ID, ref string) (file events.File, redacted bool, err error) {
-	row, err := runtime.Queries.Row(ctx, id)
-	if err != nil {
-		return file, false, err
-	}
-	if row.Ending == nil {
-		return file, false, fmt.Errorf("call %s has not ended", id)
-	}
-	records, err := runtime.Log.Fetch(ctx, *row.Ending)
-	if err != nil {
-		return file, false, err
-	}
-	var reply events.Reply
-	if ending := records[0]; ending.Ending.Form == events.FormMCP {
-		if reply, err = events.ParseReply(ending.Payload); err != nil {
-			return file, false, fmt.Errorf("read the reply to call %s: %w", id, err)
-		}
-	}
-	i := slices.IndexFunc(reply.Files, func(f events.File) bool { return f.Ref == ref })
-	if i < 0 {
-		return file, false, fmt.Errorf("call %s has no file %q; it returned %s", id, ref, count(len(reply.Files), "file"))
-	}
-	return reply.Files[i], redact.Touches(records[0].Redacted, events.FilePath(i)), nil
 }
 
 func (inv *invocation) saveFile(path string, file events.File, content []byte) error {

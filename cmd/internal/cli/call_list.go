@@ -32,7 +32,7 @@ func callListCommand(inv *invocation) *cobra.Command {
 			if limit < 0 {
 				return usageErrorf("--limit takes a number of calls, or 0 for all")
 			}
-			if follow && filters.until != "" {
+			if follow && filters.Until != "" {
 				return usageErrorf("--follow goes on until it is stopped, so it takes no --until")
 			}
 			return nil

@@ -30,7 +30,7 @@ A redacted input has to be given again with --input.`,
 			if _, err := input.read(ctx, nil, nil); err != nil {
 				return err
 			}
-			id, err := parseCallID(args[0])
+			id, err := app.ParseCallID(args[0])
 			if err != nil {
 				return err
 			}

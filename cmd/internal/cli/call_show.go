@@ -28,7 +28,7 @@ func callShowCommand(inv *invocation) *cobra.Command {
 		Short: "Show one call with its whole input and result",
 		Args:  cobra.ExactArgs(1),
 		RunE: inv.withRuntime(func(ctx context.Context, runtime *app.Runtime, args []string) error {
-			id, err := parseCallID(args[0])
+			id, err := app.ParseCallID(args[0])
 			if err != nil {
 				return err
 			}
@@ -63,7 +63,7 @@ func (inv *invocation) showTree(ctx context.Context, runtime *app.Runtime, id ev
 	add = func(call *projections.Tree, branch, trunk string) {
 		table.Row(ui.Cell{Text: call.ID.String(), Style: ui.Faint}, statusCell(call.Status), ui.Text(showDuration(out, call.DurationMS)),
 			ui.Cell{Text: branch + call.Tool, Style: ui.Cyan}, ui.Text(orEmpty(call.Step)), ui.Text(string(shapes.Preview(call.Input, treeInputBytes))))
-		children := withControlSteps(call)
+		children := app.WithControlSteps(call)
 		for i, child := range children {
 			if i < len(children)-1 {
 				add(child, trunk+"├─ ", trunk+"│  ")

@@ -40,7 +40,7 @@ func (d *durationFlag) String() string {
 }
 
 func (d *durationFlag) Set(text string) error {
-	parsed, err := parseDuration(text)
+	parsed, err := app.ParseDuration(text)
 	if *d = durationFlag(parsed); err == nil && parsed == 0 {
 		return errors.New("it must be above zero")
 	}

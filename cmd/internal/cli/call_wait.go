@@ -44,7 +44,7 @@ func (inv *invocation) withCalls(run func(context.Context, *app.Runtime, []event
 	return inv.withRuntime(func(ctx context.Context, runtime *app.Runtime, args []string) (err error) {
 		ids := make([]events.ID, len(args))
 		for i, arg := range args {
-			if ids[i], err = parseCallID(arg); err != nil {
+			if ids[i], err = app.ParseCallID(arg); err != nil {
 				return err
 			}
 		}

@@ -7,52 +7,19 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/term"
 
 	"graph/catalog/schema"
+	"graph/cmd/internal/app"
 	"graph/cmd/internal/ui"
 	"graph/executor"
 	"graph/shapes/jsonvalue"
 )
 
-// A formField is one property of a question's schema.
-type formField struct {
-	name        string
-	required    bool
-	Type        string           `json:"type"`
-	Description string           `json:"description"`
-	Enum        []jsontext.Value `json:"enum"`
-	Default     jsontext.Value   `json:"default"`
-	Format      string           `json:"format"`
-	WriteOnly   bool             `json:"writeOnly"`
-}
-
-// formFields keeps the order of the schema.
-func formFields(text jsontext.Value) (fields []formField, err error) {
-	var form struct {
-		Properties jsontext.Value `json:"properties"`
-		Required   []string       `json:"required"`
-	}
-	if err := jsonvalue.Unmarshal(text, &form); err != nil || form.Properties == nil {
-		return nil, err
-	}
-	dec := jsonvalue.NewDecoder(form.Properties)
-	for _, err = dec.ReadToken(); err == nil && dec.PeekKind() == '"'; {
-		key, _ := dec.ReadToken() // the schema has been parsed
-		field := formField{name: key.String()}
-		field.required = slices.Contains(form.Required, field.name)
-		value, _ := dec.ReadValue()
-		err = jsonvalue.Unmarshal(value, &field)
-		fields = append(fields, field)
-	}
-	return fields, err
-}
-
-func (f formField) label() string {
+func fieldLabel(f app.FormField) string {
 	hint := f.Type
 	if len(f.Enum) > 0 {
 		choices := make([]string, len(f.Enum))
@@ -63,15 +30,13 @@ func (f formField) label() string {
 	} else if f.Type == "boolean" {
 		hint = "y/n"
 	}
-	if f.Default != nil && !f.secret() {
+	if f.Default != nil && !f.Secret {
 		hint += ", default " + string(f.Default)
-	} else if !f.required {
+	} else if !f.Required {
 		hint += ", optional"
 	}
-	return fmt.Sprintf("  %s (%s): ", cmp.Or(f.Description, f.name), hint)
+	return fmt.Sprintf("  %s (%s): ", cmp.Or(f.Description, f.Name), hint)
 }
-
-func (f formField) secret() bool { return f.WriteOnly || f.Format == "password" }
 
 // keyboard is stdin if a person is at it and can see a question, or else nil.
 func (inv *invocation) keyboard() *os.File {
@@ -87,10 +52,7 @@ func (inv *invocation) askOnTerminal(ctx context.Context, question executor.Ques
 	if err != nil {
 		return nil, err
 	}
-	fields, err := formFields(question.Schema)
-	if err != nil {
-		return nil, err
-	}
+	fields := app.FormFields(question.Schema)
 	inv.console.Notef("%s", strings.TrimSpace(question.Prompt))
 	inv.console.Hintf("  Ctrl-D declines.")
 	answer := map[string]jsontext.Value{}
@@ -101,11 +63,11 @@ func (inv *invocation) askOnTerminal(ctx context.Context, question executor.Ques
 			return nil, err
 		}
 		if value != nil {
-			if keyword := brokenRule(compiled, field.name, value); keyword != "" {
-				inv.console.Warn(fmt.Sprintf("that does not fit the %s of %s", keyword, field.name))
+			if keyword := brokenRule(compiled, field.Name, value); keyword != "" {
+				inv.console.Warn(fmt.Sprintf("that does not fit the %s of %s", keyword, field.Name))
 				continue
 			}
-			answer[field.name] = value
+			answer[field.Name] = value
 		}
 		fields = fields[1:]
 	}
@@ -124,11 +86,11 @@ func brokenRule(form *schema.Schema, name string, value jsontext.Value) string {
 }
 
 // askField returns nil for a field that is left out.
-func (inv *invocation) askField(ctx context.Context, field formField, outline *schema.Outline) (jsontext.Value, error) {
+func (inv *invocation) askField(ctx context.Context, field app.FormField, outline *schema.Outline) (jsontext.Value, error) {
 	for {
-		_, _ = fmt.Fprint(inv.console.Err, ui.Safe(field.label())) // there is nowhere to report a failure to
-		line, err := readAnswer(ctx, inv.keyboard(), field.secret())
-		if field.secret() || err != nil {
+		_, _ = fmt.Fprint(inv.console.Err, ui.Safe(fieldLabel(field))) // there is nowhere to report a failure to
+		line, err := readAnswer(ctx, inv.keyboard(), field.Secret)
+		if field.Secret || err != nil {
 			inv.console.Notef("")
 		}
 		switch word := strings.ToLower(line); {
@@ -136,14 +98,14 @@ func (inv *invocation) askField(ctx context.Context, field formField, outline *s
 			return nil, executor.ErrDeclined
 		case err != nil:
 			return nil, err
-		case line == "" && (field.Default != nil || !field.required):
+		case line == "" && (field.Default != nil || !field.Required):
 			return field.Default, nil
 		case field.Type == "boolean" && (word == "y" || word == "yes"):
 			return jsontext.Value("true"), nil
 		case field.Type == "boolean" && (word == "n" || word == "no"):
 			return jsontext.Value("false"), nil
 		case line != "":
-			return outline.FromText(field.name, line)
+			return outline.FromText(field.Name, line)
 		}
 	}
 }

@@ -189,7 +189,7 @@ Input given here replaces the run's own, key by key, which is how a secret input
 		Example: "  graph plan resume 01K5ZD3V8Q2J7M9XW4T6B1N0RC\n  graph plan resume 01K5ZD3V8Q2J7M9XW4T6B1N0RC --skip @secrets.json",
 		Args:    cobra.RangeArgs(1, 2),
 		RunE: inv.annotating(func(ctx context.Context, runtime *app.Runtime, args []string) error {
-			id, err := parseCallID(args[0])
+			id, err := app.ParseCallID(args[0])
 			if err != nil {
 				return err
 			}
@@ -233,7 +233,7 @@ func planReplayCommand(inv *invocation) *cobra.Command {
 		Example: "  graph plan replay 01K5ZD3V8Q2J7M9XW4T6B1N0RC",
 		Args:    cobra.ExactArgs(1),
 		RunE: inv.withRuntime(func(ctx context.Context, runtime *app.Runtime, args []string) error {
-			id, err := parseCallID(args[0])
+			id, err := app.ParseCallID(args[0])
 			if err != nil {
 				return err
 			}

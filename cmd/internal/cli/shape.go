@@ -43,7 +43,7 @@ func shapeShowCommand(inv *invocation) *cobra.Command {
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: inv.completeToolName,
 		RunE: inv.withRuntime(func(ctx context.Context, runtime *app.Runtime, args []string) error {
-			point, err := inv.parsePointFlag("at", at, endOfDay)
+			point, err := inv.parsePointFlag("at", at, app.EndOfDay)
 			if err != nil {
 				return err
 			}

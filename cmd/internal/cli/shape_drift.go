@@ -81,7 +81,7 @@ With no name, it checks this project's tools and the shared ones. graph shape re
 		Example:           "  graph shape check\n  graph shape check user__recent_commits --since 24h",
 		ValidArgsFunction: inv.completeAnyToolName,
 		RunE: inv.withRuntime(func(ctx context.Context, runtime *app.Runtime, names []string) error {
-			point, err := inv.parsePointFlag("since", since, startOfDay)
+			point, err := inv.parsePointFlag("since", since, app.StartOfDay)
 			if err != nil {
 				return err
 			}

@@ -60,7 +60,7 @@ in their name, description or input names, the best first.`,
 
 // listTools lists the catalog as it is, or as it was recorded at a point.
 func (inv *invocation) listTools(ctx context.Context, at string) ([]projections.Tool, []catalog.Skipped, error) {
-	point, err := parsePoint(at, inv.now(), endOfDay)
+	point, err := app.ParsePoint(at, inv.now(), app.EndOfDay)
 	if err != nil {
 		return nil, nil, usageErrorf("--at: %w", err)
 	}

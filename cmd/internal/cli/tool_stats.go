@@ -37,7 +37,7 @@ func toolStatsCommand(inv *invocation) *cobra.Command {
 			if _, err := path.Match(survey.Filter.Tool, ""); err != nil {
 				return usageErrorf("%s: %w", survey.Filter.Tool, err)
 			}
-			survey.Filter.Since, err = inv.parsePointFlag("since", since, startOfDay)
+			survey.Filter.Since, err = inv.parsePointFlag("since", since, app.StartOfDay)
 			return err
 		},
 		RunE: inv.withRuntime(func(ctx context.Context, runtime *app.Runtime, _ []string) error {

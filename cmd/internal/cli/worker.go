@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"os/signal"
-	"slices"
 	"strconv"
 	"syscall"
 
@@ -141,12 +139,6 @@ func (inv *invocation) work(ctx context.Context, flag queueFlag, concurrency int
 	return w.Run(ctx)
 }
 
-type listedQueue struct {
-	Name    string `json:"name"`
-	Queued  int    `json:"queued"`
-	Workers int    `json:"workers"`
-}
-
 func workerListCommand(inv *invocation) *cobra.Command {
 	return reporting(inv, &cobra.Command{
 		Use:   "list",
@@ -161,34 +153,20 @@ func workerListCommand(inv *invocation) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			queues := listQueues(workers, backlog)
+			queues := app.ListQueues(workers, backlog)
 			if !inv.asJSON {
 				return inv.printWorkers(workers, queues, backlog)
 			}
 			return inv.console.Out.JSON(struct {
-				Workers []worker.Info `json:"workers"`
-				Count   int           `json:"count"`
-				Queues  []listedQueue `json:"queues"`
+				Workers []worker.Info     `json:"workers"`
+				Count   int               `json:"count"`
+				Queues  []app.ListedQueue `json:"queues"`
 			}{workers, len(workers), queues})
 		}),
 	})
 }
 
-func listQueues(workers []worker.Info, backlog map[string]int) (queues []listedQueue) {
-	served := map[string]int{}
-	for name := range backlog {
-		served[name] = 0
-	}
-	for _, w := range workers {
-		served[w.Queue]++
-	}
-	for _, name := range slices.Sorted(maps.Keys(served)) {
-		queues = append(queues, listedQueue{Name: name, Queued: backlog[name], Workers: served[name]})
-	}
-	return queues
-}
-
-func (inv *invocation) printWorkers(workers []worker.Info, queues []listedQueue, backlog map[string]int) error {
+func (inv *invocation) printWorkers(workers []worker.Info, queues []app.ListedQueue, backlog map[string]int) error {
 	out := inv.console.Out
 	table := out.Table("ID", "MACHINE", "PID", "STATE", "RUNNING", "FINISHED", "QUEUED", "QUEUE")
 	for _, w := range workers {

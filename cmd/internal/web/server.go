@@ -111,7 +111,7 @@ func (s *Server) Close() {
 // Handle mounts a handler at a pattern of [http.ServeMux].
 func (s *Server) Handle(pattern string, access Access, handler Handler) {
 	s.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-		bearer := s.authorize(w, r, access)
+		bearer := s.Authorize(w, r, access)
 		if bearer == nil {
 			return
 		}
@@ -122,8 +122,18 @@ func (s *Server) Handle(pattern string, access Access, handler Handler) {
 	})
 }
 
-// authorize answers the request itself if it returns nil.
-func (s *Server) authorize(w http.ResponseWriter, r *http.Request, access Access) *Bearer {
+// HandleOpen mounts a handler that decides by itself whom it serves. Host and Origin have been checked.
+func (s *Server) HandleOpen(pattern string, handler http.Handler) {
+	s.mux.Handle(pattern, handler)
+}
+
+// Bearer returns who holds a token, or nil if it is unknown or revoked.
+func (s *Server) Bearer(ctx context.Context, secret string) (*Bearer, error) {
+	return s.keys.find(ctx, secret)
+}
+
+// Authorize checks the bearer header. It has answered the request if it returns nil.
+func (s *Server) Authorize(w http.ResponseWriter, r *http.Request, access Access) *Bearer {
 	scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	var bearer *Bearer
 	var err error

@@ -1,6 +1,7 @@
-package cli
+package app
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,9 +12,9 @@ import (
 	"graph/shapes/jsonvalue"
 )
 
-// withControlSteps returns a call's children as a person reads them: each
+// WithControlSteps returns a call's children as a person reads them: each
 // control step stands as a call of its own, over the calls that it made.
-func withControlSteps(run *projections.Tree) (rows []*projections.Tree) {
+func WithControlSteps(run *projections.Tree) (rows []*projections.Tree) {
 	if len(run.Steps) == 0 {
 		return run.Children
 	}
@@ -38,7 +39,7 @@ func withControlSteps(run *projections.Tree) (rows []*projections.Tree) {
 	slices.SortFunc(all, func(a, b *projections.Tree) int { return a.ID.Compare(b.ID) })
 	for _, row := range all {
 		into := &rows
-		for key := orEmpty(row.Step); key != ""; key = key[:max(strings.LastIndexByte(key, '/'), 0)] {
+		for key := *cmp.Or(row.Step, new("")); key != ""; key = key[:max(strings.LastIndexByte(key, '/'), 0)] {
 			if control := controls[key]; control != nil && control != row {
 				into = &control.Children
 				break

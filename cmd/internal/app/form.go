@@ -1,0 +1,62 @@
+package app
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"graph/shapes/jsonvalue"
+)
+
+// A FormField is one property of a schema, as a person is asked for it.
+type FormField struct {
+	Name, Description string
+	// Type is such as "string" or "integer or null", and empty if the property names none.
+	Type             string
+	Required, Secret bool
+	Enum             []jsontext.Value
+	Default          jsontext.Value
+}
+
+// FormFields keeps the order of the schema. What it can't make out of a property it leaves empty.
+func FormFields(schema jsontext.Value) (fields []FormField) {
+	var form struct {
+		Properties jsontext.Value `json:"properties"`
+		Required   []string       `json:"required"`
+	}
+	if jsonvalue.Unmarshal(schema, &form) != nil || form.Properties.Kind() != '{' {
+		return nil
+	}
+	dec := jsonvalue.NewDecoder(form.Properties)
+	for _, _ = dec.ReadToken(); dec.PeekKind() == '"'; {
+		key, _ := dec.ReadToken() // the schema has been parsed
+		name := key.String()
+		value, _ := dec.ReadValue()
+		field := describeField(value)
+		field.Name, field.Required = name, slices.Contains(form.Required, name)
+		fields = append(fields, field)
+	}
+	return fields
+}
+
+func describeField(schema jsontext.Value) FormField {
+	var property struct {
+		Type        jsontext.Value   `json:"type"`
+		Description string           `json:"description"`
+		Enum        []jsontext.Value `json:"enum"`
+		Default     jsontext.Value   `json:"default"`
+		Format      string           `json:"format"`
+		WriteOnly   bool             `json:"writeOnly"`
+	}
+	_ = jsonvalue.Unmarshal(schema, &property) // true is a schema too
+	field := FormField{
+		Description: property.Description, Enum: property.Enum, Default: property.Default,
+		Secret: property.WriteOnly || property.Format == "password",
+	}
+	var types []string
+	if jsonvalue.Unmarshal(property.Type, &field.Type) != nil && jsonvalue.Unmarshal(property.Type, &types) == nil {
+		field.Type = strings.Join(types, " or ")
+	}
+	return field
+}
