@@ -26,7 +26,7 @@ From that log, graph knows what each tool really returns and who called what.`,
 		SilenceUsage:  true,
 	},
 		toolCommand(inv), shapeCommand(inv), planCommand(inv), callCommand(inv), logCommand(inv), configCommand(inv),
-		askCommand(inv), chatCommand(inv), threadCommand(inv), mcpCommand(inv), tokenCommand(inv),
+		askCommand(inv), chatCommand(inv), threadCommand(inv), mcpCommand(inv), tokenCommand(inv), workbenchCommand(inv),
 		workerCommand(inv), serveCommand(inv), statusCommand(inv), stopCommand(inv), credentialsCommand(inv), automaticHostCommand(), jqChildCommand(), versionCommand(inv),
 	)
 	root.PersistentFlags().CountVarP(&inv.verbosity, "verbose", "v", "print diagnostics on stderr; twice for more")

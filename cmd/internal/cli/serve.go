@@ -14,6 +14,7 @@ import (
 	"graph/cmd/internal/gateway"
 	"graph/cmd/internal/host"
 	"graph/cmd/internal/web"
+	"graph/cmd/internal/workbench"
 )
 
 // gatewayFlags are those of both commands that serve the catalog.
@@ -62,7 +63,7 @@ only for one that stays. It takes over from an automatic host without losing a c
 With --listen it admits workers and clients from other machines, and makes their credentials.
 With GRAPH_NATS_URL it embeds no server, and is one replica of that log's projections.
 
-With --http it also serves the catalog to MCP clients at /mcp, with /metrics and /healthz.
+With --http it also serves the catalog to MCP clients at /mcp, with /workbench, /metrics and /healthz.
 Clients need a token from 'graph token create', or the one in GRAPH_TOKEN.`,
 		Example: `  graph serve --listen 0.0.0.0:4222
   graph serve --http 127.0.0.1:8080 --dir .
@@ -139,10 +140,12 @@ func (inv *invocation) serveSite(ctx context.Context, site *web.Server, runtime 
 		return err
 	}
 	g.Mount(ctx, site)
+	defer workbench.Mount(ctx, site, runtime).Close()
 	live, err := runtime.LiveTokens(ctx)
 	if inv.console.ClearProgress(); err != nil {
 		return err
 	}
+	inv.console.Notef("Workbench at %s%s", site.URL(), workbench.Root)
 	inv.console.Notef("MCP at %s/mcp", site.URL())
 	if len(live) == 0 && inv.getenv(app.TokenVariable) == "" {
 		inv.console.Warn("there is no token yet, so every client is refused; run 'graph token create NAME'")
