@@ -17,6 +17,7 @@ import (
 
 	"graph/events/broker"
 	"graph/events/redact"
+	"graph/events/wallclock"
 	"graph/shapes/jsonvalue"
 )
 
@@ -122,7 +123,7 @@ func (l *Log) encode(ctx context.Context, draft Draft) ([]byte, error) {
 func (e *Event) stamp() {
 	e.Format = Format
 	if e.At.IsZero() {
-		e.At = time.Now()
+		e.At = wallclock.Now()
 	}
 	e.At = e.At.UTC().Truncate(time.Microsecond)
 	if e.ID.IsZero() {

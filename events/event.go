@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/oklog/ulid/v2"
+
+	"graph/events/wallclock"
 )
 
 // Format is the version of the events that this program writes and reads.
@@ -43,7 +45,7 @@ var idEntropy = sync.OnceValue(func() ulid.MonotonicReader {
 
 // NewID makes an ID for the present moment.
 func NewID() ID {
-	return IDAt(time.Now())
+	return IDAt(wallclock.Now())
 }
 
 // IDAt makes an ID for the given moment.

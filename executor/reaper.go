@@ -9,6 +9,7 @@ import (
 
 	"graph/events"
 	"graph/events/broker"
+	"graph/events/wallclock"
 	"graph/projections"
 	"graph/projections/ledger"
 )
@@ -59,7 +60,7 @@ func (r *Reaper) round(ctx context.Context, wait time.Duration) error {
 	var expired []events.ID
 	err := r.Views.Read(ctx, func(v *projections.Views) (err error) {
 		running = v.Ledger.Open()
-		expired, err = v.Ledger.Expired(time.Now(), expiredPerRound)
+		expired, err = v.Ledger.Expired(wallclock.Now(), expiredPerRound)
 		return err
 	})
 	if err != nil {

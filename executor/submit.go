@@ -12,6 +12,7 @@ import (
 
 	"graph/events"
 	"graph/events/broker"
+	"graph/events/wallclock"
 	"graph/projections"
 )
 
@@ -199,7 +200,7 @@ func (s *submitter) send(ctx context.Context, some []int) error {
 func (s *submitter) draft(i int) events.Draft {
 	call := s.newCall()
 	draft := s.queuedRequest(call, checked{tool: s.Tool}, s.Own)
-	draft.Payload, draft.Marked, draft.Secrets, draft.At = s.Inputs[i].Value, s.marks[i], call.Scope.Secrets, time.Now()
+	draft.Payload, draft.Marked, draft.Secrets, draft.At = s.Inputs[i].Value, s.marks[i], call.Scope.Secrets, wallclock.Now()
 	draft.Request.Batch, draft.Request.Key = s.receipt.Batch, s.keyOf(i)
 	if s.Expires > 0 {
 		draft.Request.Expires = draft.At.Add(s.Expires).UTC()

@@ -7,9 +7,9 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"time"
 
 	"graph/events"
+	"graph/events/wallclock"
 	"graph/projections/callindex"
 	"graph/shapes/jsonvalue"
 )
@@ -35,7 +35,7 @@ func (s *submitter) adoptKeyed(ctx context.Context, some []int) error {
 	for j, i := range some {
 		keys[j] = s.keyOf(i)
 	}
-	holders, err := s.Queries.Keyed(ctx, keys, time.Now())
+	holders, err := s.Queries.Keyed(ctx, keys, wallclock.Now())
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"graph/events"
 	"graph/events/broker"
 	"graph/events/seal"
+	"graph/events/wallclock"
 )
 
 const sealMethod broker.Method[none, seal.Checkpoint] = "graph.query.seal"
@@ -97,5 +98,5 @@ func (s *Service) sign(proof *events.Proof) (seal.Checkpoint, error) {
 			return seal.Checkpoint{}, fmt.Errorf("%s is not a key (%w); delete it, and the host makes a new one", s.files.Key, err)
 		}
 	}
-	return s.key.Sign(&proof.Tree, time.Now())
+	return s.key.Sign(&proof.Tree, wallclock.Now())
 }

@@ -10,9 +10,9 @@ import (
 	"runtime"
 	"runtime/debug"
 	"syscall"
-	"time"
 
 	"graph/cmd/internal/ui"
+	"graph/events/wallclock"
 )
 
 // The exit codes that scripts rely on.
@@ -43,7 +43,7 @@ func Main() int {
 	console := ui.System(os.Getenv("NO_COLOR") != "" || os.Getenv("TERM") == "dumb")
 	ctx, stop := untilInterrupted()
 	defer stop()
-	inv := &invocation{console: console, environ: os.Environ(), workDir: os.Getwd, now: time.Now}
+	inv := &invocation{console: console, environ: os.Environ(), workDir: os.Getwd, now: wallclock.Now}
 	return inv.execute(ctx, os.Args[1:])
 }
 
