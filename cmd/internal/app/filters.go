@@ -21,6 +21,8 @@ import (
 type Filters struct {
 	Tool, Status, Actor, Project, Batch, Parent, Since, Until, Grep string
 	Labels                                                          []string
+	// All lets in the calls of no catalog tool.
+	All bool
 }
 
 // StatusNames lists what a call can be.
@@ -42,7 +44,7 @@ func ParseCallID(text string) (events.ID, error) {
 
 // Parse leaves the project as it was typed; see [Runtime.ProjectID]. An error begins with the name of its filter.
 func (f *Filters) Parse(now time.Time) (callindex.Filter, error) {
-	filter := callindex.Filter{Tool: f.Tool, Status: events.Status(f.Status), Actor: f.Actor, Project: f.Project, Internal: f.all}
+	filter := callindex.Filter{Tool: f.Tool, Status: events.Status(f.Status), Actor: f.Actor, Project: f.Project, Internal: f.All}
 	var first error
 	check := func(name string, err error) {
 		if err != nil {

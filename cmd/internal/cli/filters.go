@@ -29,7 +29,7 @@ func (f *filterFlags) register(inv *invocation, command *cobra.Command) {
 	flags.StringVar(&f.Since, "since", "", sinceUsage)
 	flags.StringVar(&f.Until, "until", "", "only up to and including `AT`")
 	flags.StringVar(&f.Grep, "grep", "", "only calls whose input or result holds this `TEXT`")
-	flags.BoolVar(&f.all, "all", false, "also the calls of no catalog tool, such as a plan's questions and model requests")
+	flags.BoolVar(&f.All, "all", false, "also the calls of no catalog tool, such as a plan's questions and model requests")
 	_ = command.RegisterFlagCompletionFunc("tool", inv.completeAnyToolName) // fails only for a flag that isn't there
 	_ = command.RegisterFlagCompletionFunc("status", cobra.FixedCompletions(app.StatusNames(), cobra.ShellCompDirectiveNoFileComp))
 }
