@@ -33,8 +33,9 @@ type Pool struct {
 	Host func(context.Context) (net.Conn, error)
 	// Elicits tells servers that they may put forms to the user.
 	Elicits bool
-	// Via, if set, returns the marks that this process was sent as a server itself; see [ViaOf].
-	Via func() []string
+	// Shared says that the callers are many and their servers' state is to last: a
+	// server that lets a call time out is then replaced only if it answers nothing at all.
+	Shared bool
 
 	expiry time.Duration // 0 is idleExpiry
 
@@ -42,6 +43,7 @@ type Pool struct {
 	current  map[[sha256.Size]byte]*session
 	sessions map[*session]*use // those that are being replaced too
 	holders  map[[sha256.Size]byte]int
+	via      []string // the marks that this process was sent as a server itself
 	closed   bool
 	running  sync.WaitGroup
 }
@@ -211,7 +213,11 @@ func request[T any](ctx context.Context, p *Pool, e *endpoint, send func(*sessio
 		if resend && s.life.Err() == nil {
 			p.retire(s)
 		}
-		p.release(s, err != nil && s.process != nil && errors.Is(context.Cause(ctx), errAbandoned))
+		giveUp := err != nil && s.process != nil && errors.Is(context.Cause(ctx), errAbandoned)
+		if giveUp && p.Shared && !s.isResponsive() {
+			p.retire(s) // with many callers, it might never be without one
+		}
+		p.release(s, giveUp && !p.Shared)
 		if !resend {
 			break
 		}

@@ -20,6 +20,7 @@ import (
 
 const (
 	cancelWait = time.Second
+	pingWait   = 3 * time.Second
 	// maxRounds bounds how often a stateless server may send one call back for more input.
 	maxRounds = 10
 )
@@ -167,6 +168,14 @@ func (s *session) cancel(ctx context.Context, request transport.JSONRPCRequest) 
 	ctx, stop := context.WithTimeout(s.life, cancelWait)
 	defer stop()
 	_ = s.transport.SendNotification(ctx, notice) // a server that can't be told is past caring
+}
+
+// isResponsive takes any answer to a ping, even that there is no such method.
+func (s *session) isResponsive() bool {
+	ctx, stop := context.WithTimeout(s.life, pingWait)
+	defer stop()
+	_, err := s.transport.SendRequest(ctx, s.newRequest(mcp.MethodPing, params{}, nil))
+	return err == nil
 }
 
 func (s *session) call(ctx context.Context, call toolCall) (jsontext.Value, error) {

@@ -23,10 +23,14 @@ func idInUse() []byte {
 	return reply{code: mcp.INVALID_REQUEST, message: "Request ID is already in use"}.to(nil)
 }
 
-// respond returns the response to a call, or nil if its client has cancelled it.
-func (g *Gateway) respond(ctx context.Context, x exchange) []byte {
+// respond passes deliver the response to a call, or nil if its client has cancelled it.
+func (g *Gateway) respond(ctx context.Context, x exchange, deliver func(response []byte)) {
 	var r reply
 	switch who := x.client.identityIn(x.message); {
+	case x.misfit != "":
+		r = reply{code: mcp.INVALID_PARAMS, message: string(x.misfit) + " has the wrong type"}
+	case x.Params.Name == "":
+		r = reply{code: mcp.INVALID_PARAMS, message: "/params/name is missing"}
 	case x.client.loop != nil:
 		r = failure(x.client.loop.Error())
 	case x.isStateless() && x.Params.RequestState != "":
@@ -36,13 +40,15 @@ func (g *Gateway) respond(ctx context.Context, x exchange) []byte {
 	default:
 		r = g.call(ctx, x, who, executor.Person{})
 	}
+	defer g.load.delivered(r.reserved)
 	if errors.Is(context.Cause(ctx), errCancelled) {
-		return nil
+		deliver(nil)
+		return
 	}
 	if x.isStateless() {
 		r = r.stateless()
 	}
-	return r.to(x.ID)
+	deliver(r.to(x.ID))
 }
 
 func (g *Gateway) call(ctx context.Context, x exchange, who *identity, person executor.Person) reply {
@@ -51,7 +57,7 @@ func (g *Gateway) call(ctx context.Context, x exchange, who *identity, person ex
 		return failure(unavailable(err))
 	}
 	if err := g.load.start(ctx); err != nil {
-		return failure(executor.ErrNotStarted.Error() + ": " + err.Error())
+		return notStarted(err)
 	}
 	defer g.load.finish()
 
@@ -66,7 +72,7 @@ func (g *Gateway) call(ctx context.Context, x exchange, who *identity, person ex
 		return withInput(input, func(asked testInput) reply {
 			r := g.invoke(ctx, b, asked.Name, asked.Input, scope)
 			if r.result == nil { // the tool that the client called does exist
-				return failure(r.message)
+				r.result = failure(r.message).result
 			}
 			return r
 		})
@@ -79,10 +85,24 @@ func (g *Gateway) invoke(ctx context.Context, b *backend, name string, input jso
 	if input.Kind() == 'n' {
 		input = nil
 	}
+	name = g.realName(ctx, b, name)
+	reserved, err := g.load.reserve(ctx, name)
+	if err != nil {
+		return notStarted(err)
+	}
 	began := time.Now()
-	outcome, err := b.Executor.Invoke(ctx, executor.Call{Tool: g.realName(ctx, b, name), Input: input, Scope: scope})
+	outcome, err := b.Executor.Invoke(ctx, executor.Call{Tool: name, Input: input, Scope: scope})
 	g.metrics.count(outcome, err, time.Since(began))
-	return replyOf(outcome, err)
+	r := replyOf(outcome, err)
+	if outcome.Tool != nil {
+		g.load.expect(name, int64(len(r.result)))
+	}
+	r.reserved = reserved
+	return r
+}
+
+func notStarted(cause error) reply {
+	return failure(executor.ErrNotStarted.Error() + ": " + cause.Error())
 }
 
 func (g *Gateway) realName(ctx context.Context, b *backend, name string) string {

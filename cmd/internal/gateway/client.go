@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/mark3labs/mcp-go/mcp"
 
 	"graph/cmd/internal/web"
 	"graph/events"
@@ -41,7 +42,8 @@ type identity struct {
 	answers bool
 }
 
-func newIdentity(name string, answers bool) *identity {
+func newIdentity(name string, asks *mcp.ElicitationCapability) *identity {
+	answers := asks != nil && (asks.Form != nil || asks.URL == nil)
 	return &identity{name: strings.ToValidUTF8(name[:min(len(name), maxClientName)], ""), answers: answers}
 }
 
@@ -74,8 +76,7 @@ func (c *client) identityIn(m *message) *identity {
 	if !m.isStateless() {
 		return c.identity.Load()
 	}
-	asks := m.Params.Meta.Capabilities.Elicitation
-	return newIdentity(m.Params.Meta.Client.Name, asks != nil && (asks.Form != nil || asks.URL == nil))
+	return newIdentity(m.Params.Meta.Client.Name, m.Params.Meta.Capabilities.Elicitation)
 }
 
 func (c *client) scope(b *backend, who *identity) executor.Scope {

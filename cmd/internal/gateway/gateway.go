@@ -1,7 +1,7 @@
 // Package gateway serves the catalog over MCP, on stdio and on Streamable HTTP, and records every call.
 //
 // mcp-go's server makes the handshakes, answers lists and pings, keeps the streams of notifications, and
-// words every protocol error. A well-formed call, with its progress, cancellation and questions, is taken
+// words the errors of the protocol. A call, with its progress, cancellation and questions, is taken
 // out ahead of it: its types would round numbers, drop members that they don't know, and decode each payload several times.
 package gateway
 
@@ -48,8 +48,8 @@ type Gateway struct {
 
 	opening sync.Mutex
 	opened  atomic.Pointer[backend]
-	// via is how the graph that started this one, if one did, came to it.
-	via atomic.Pointer[[]string]
+	// via is how a graph came to this one while its config was broken. It needs opening.
+	via []string
 
 	sessions sessions
 	parked   sync.Map // request state → *parkedFlight
@@ -116,13 +116,8 @@ func (g *Gateway) backend(ctx context.Context) (*backend, error) {
 	if err != nil {
 		return nil, err
 	}
-	runtime.Pool.Host, runtime.Pool.Elicits = nil, true
-	runtime.Pool.Via = func() []string {
-		if via := g.via.Load(); via != nil {
-			return *via
-		}
-		return nil
-	}
+	runtime.Pool.Host, runtime.Pool.Elicits, runtime.Pool.Shared = nil, true, true
+	runtime.Pool.Learn(g.via)
 	g.opened.Store(&backend{Runtime: runtime, origin: origin})
 	return g.opened.Load(), nil
 }
@@ -136,17 +131,18 @@ func unavailable(err error) string {
 func (g *Gateway) greet(ctx context.Context, _ any, request *mcp.InitializeRequest, result *mcp.InitializeResult) {
 	c := clientOf(ctx)
 	via := mcpclient.ViaOf(request.Params.Capabilities)
-	if c.bearer == nil {
-		g.via.Store(&via)
-	}
 	if b, err := g.backend(ctx); err != nil {
+		g.opening.Lock()
+		g.via = via
+		g.opening.Unlock()
 		result.Instructions = unavailable(err)
 		slog.Error(result.Instructions)
 	} else if name := b.Servers.Among(via); name != "" {
 		c.loop = fmt.Errorf("graph is configured as its own upstream, which would never end; remove [mcp.%s] from its config", name)
+	} else {
+		b.Pool.Learn(via)
 	}
-	asks := request.Params.Capabilities.Elicitation
-	c.identity.Store(newIdentity(request.Params.ClientInfo.Name, asks != nil && (asks.Form != nil || asks.URL == nil)))
+	c.identity.Store(newIdentity(request.Params.ClientInfo.Name, request.Params.Capabilities.Elicitation))
 	if c.bearer != nil {
 		g.sessions.add(server.ClientSessionFromContext(ctx).SessionID(), c)
 	}

@@ -35,6 +35,7 @@ func (g *Gateway) Mount(ctx context.Context, on *web.Server) {
 }
 
 func (e *endpoint) serve(w http.ResponseWriter, r *http.Request, bearer *web.Bearer) {
+	w.Header().Set("X-Accel-Buffering", "no") // or nginx holds back progress, questions and notices
 	var body upload
 	defer func() { e.load.release(body.held) }()
 	if r.Method == http.MethodPost {
@@ -73,7 +74,7 @@ func (e *endpoint) serve(w http.ResponseWriter, r *http.Request, bearer *web.Bea
 
 func (e *endpoint) dispatch(w http.ResponseWriter, r *http.Request, c *client, m *message, body *upload) {
 	switch {
-	case m.isCall() && headersFit(r.Header, m):
+	case m.isCall() && (m.misfit != "" || headersFit(r.Header, m)):
 		e.serveCall(w, r, c, m, body)
 	case c.takes(m), m.isCancellation(): // without sessions, mcp-go would let one client cancel another's request
 		w.WriteHeader(http.StatusAccepted)
@@ -117,7 +118,7 @@ func (e *endpoint) serveCall(w http.ResponseWriter, r *http.Request, c *client, 
 		return
 	}
 	body.text = nil
-	out.finish(e.respond(ctx, exchange{message: m, client: c, aside: out.stream}))
+	e.respond(ctx, exchange{message: m, client: c, aside: out.stream}, out.finish)
 }
 
 // makeRoom has mcp-go end a session, if that is needed to start another.

@@ -51,3 +51,31 @@ func TestOnlyAnIdleSessionGivesWay(t *testing.T) {
 		t.Errorf("got %q, want the idle one to be gone", id)
 	}
 }
+
+func TestCallsWithLargeResultsWaitUntilOthersAreDelivered(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := newLoad()
+		l.expect("large", maxResultBytes/2)
+		reserved := make(chan int64, 3)
+		for range cap(reserved) {
+			go func() {
+				size, _ := l.reserve(t.Context(), "large")
+				reserved <- size
+			}()
+		}
+		synctest.Wait()
+		if size, err := l.reserve(t.Context(), "small"); size != 0 || err != nil || len(reserved) != 2 {
+			t.Fatalf("%d large calls run, and a small one got %d, %v", len(reserved), size, err)
+		}
+		l.delivered(<-reserved)
+		if synctest.Wait(); len(reserved) != 2 {
+			t.Error("the third call still waits")
+		}
+		for range 100 {
+			l.expect("large", 1)
+		}
+		if size := l.expectedOf("large"); size != 0 {
+			t.Errorf("%d bytes are still expected", size)
+		}
+	})
+}

@@ -1,9 +1,11 @@
 package gateway
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
+	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/mark3labs/mcp-go/mcp"
 
@@ -17,11 +19,10 @@ var errTooLarge = fmt.Errorf("the message is %w", jsonvalue.ErrTooLarge)
 
 // A message has those members of a client's message that concern a call.
 type message struct {
-	JSONRPC string         `json:"jsonrpc"`
-	ID      jsontext.Value `json:"id"`
-	Method  mcp.MCPMethod  `json:"method"`
-	Result  jsontext.Value `json:"result"`
-	Params  struct {
+	envelope
+	// misfit points to a member of the params that has the wrong type. They are then left empty.
+	misfit jsontext.Pointer
+	Params struct {
 		Name           string                    `json:"name"`
 		Arguments      jsontext.Value            `json:"arguments"`
 		RequestID      jsontext.Value            `json:"requestId"`
@@ -29,6 +30,13 @@ type message struct {
 		InputResponses map[string]jsontext.Value `json:"inputResponses"`
 		Meta           meta                      `json:"_meta"`
 	} `json:"params"`
+}
+
+type envelope struct {
+	JSONRPC string         `json:"jsonrpc"`
+	ID      jsontext.Value `json:"id"`
+	Method  mcp.MCPMethod  `json:"method"`
+	Result  jsontext.Value `json:"result"`
 }
 
 type meta struct {
@@ -45,7 +53,12 @@ type meta struct {
 // parse returns an empty message for text that it can't read, which is then mcp-go's to answer.
 func parse(text []byte) *message {
 	m := new(message)
-	if jsonvalue.Unmarshal(text, m) != nil || m.JSONRPC != mcp.JSONRPC_VERSION {
+	err := jsonvalue.Unmarshal(text, m)
+	if misfit, ok := errors.AsType[*jsonv2.SemanticError](err); ok {
+		*m = message{misfit: misfit.JSONPointer}
+		err = jsonvalue.Unmarshal(text, &m.envelope)
+	}
+	if err != nil || m.JSONRPC != mcp.JSONRPC_VERSION {
 		*m = message{}
 	}
 	return m
@@ -55,10 +68,10 @@ func isStringOrNumber(value jsontext.Value) bool {
 	return value.Kind() == '"' || value.Kind() == '0'
 }
 
-// isCall reports whether m is a well-formed call, in a revision that is spoken.
+// isCall reports whether m is a call, in a revision that is spoken. mcp-go holds no tools, and would say of any that it is not found.
 func (m *message) isCall() bool {
 	version := m.Params.Meta.Protocol
-	return m.Method == mcp.MethodToolsCall && isStringOrNumber(m.ID) && m.Params.Name != "" &&
+	return m.Method == mcp.MethodToolsCall && isStringOrNumber(m.ID) &&
 		(version == "" || mcp.IsValidProtocolVersion(version)) && (!m.isStateless() || m.Params.Meta.Capabilities != nil)
 }
 
@@ -73,6 +86,8 @@ type reply struct {
 	result  jsontext.Value
 	code    int
 	message string
+	// reserved is the room that is held until the reply is delivered.
+	reserved int64
 }
 
 // to returns the response to the request with that id.

@@ -156,9 +156,10 @@ func (p *pipe) receive(ctx, listening context.Context, next line) {
 			return
 		}
 		p.whenThereIsRoom(ctx, next, func() {
-			response := p.respond(callCtx, exchange{message: m, client: p.client, aside: p.send})
-			done()
-			p.send(response)
+			p.respond(callCtx, exchange{message: m, client: p.client, aside: p.send}, func(response []byte) {
+				done()
+				p.send(response)
+			})
 		})
 	case m.ID == nil || m.Method == mcp.MethodInitialize: // what follows may depend on these
 		p.delegate(ctx, next.text)

@@ -28,6 +28,8 @@ type Options struct {
 	Protocol string
 	// Quiet keeps changes of the tools unannounced.
 	Quiet bool
+	// NoPing leaves pings unanswered, as a server that is stuck does.
+	NoPing bool
 }
 
 // Stateless is the revision that has no handshake.
@@ -98,6 +100,7 @@ func (s *Server) receive(m message, client peer) (work func()) {
 			s.note("cancelled")
 			cancel.(context.CancelFunc)()
 		}
+	case m.Method == "ping" && s.NoPing:
 	case m.ID != nil:
 		ctx, cancel := context.WithCancel(context.Background())
 		s.requests.Store(string(m.ID), cancel)

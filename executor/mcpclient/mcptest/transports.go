@@ -31,6 +31,7 @@ func Run(args []string) int {
 	flags.BoolVar(&o.StuckCursor, "stuck-cursor", false, "never advance the cursor")
 	flags.StringVar(&o.Protocol, "protocol", "", "the revision to speak")
 	flags.BoolVar(&o.Quiet, "quiet", false, "announce no change of tools")
+	flags.BoolVar(&o.NoPing, "no-ping", false, "answer no ping")
 	hang := flags.Bool("hang", false, "read and answer nothing")
 	stubborn := flags.Bool("stubborn", false, "outlast SIGTERM and the end of stdin")
 	if flags.Parse(args) != nil {
