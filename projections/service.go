@@ -239,6 +239,10 @@ func (s *state) readAt(ctx context.Context, message uint64, query func(*Views) e
 		broker.ReportProgress(ctx, broker.Progress{Done: reached, Total: message})
 		select {
 		case <-advanced:
+		case <-time.After(refollowDelay): // a cluster that has lost its quorum would never send the rest
+			if _, err := s.log.Extent(ctx); err != nil {
+				return err
+			}
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}

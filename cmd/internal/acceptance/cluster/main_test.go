@@ -75,9 +75,9 @@ func (s site) waitUntilSays(process *graphtest.Process, text string) *graphtest.
 	return process
 }
 
-func (s site) startWorker() *graphtest.Process {
+func (s site) startWorker() {
 	s.t.Helper()
-	return s.waitUntilSays(s.as(broker.Worker).Start("worker", "run", "--queue", "jobs"), "takes calls from")
+	s.waitUntilSays(s.as(broker.Worker).Start("worker", "run", "--queue", "jobs"), "takes calls from")
 }
 
 func (s site) startReplica(name string) *graphtest.Process {
