@@ -23,8 +23,6 @@ type Filters struct {
 	Labels                                                          []string
 	// All lets in the calls of no catalog tool.
 	All bool
-	// All lets in the calls of no catalog tool.
-	All bool
 }
 
 // StatusNames lists what a call can be.
