@@ -26,7 +26,13 @@ const (
 
 // A Server is an embedded nats-server with JetStream.
 type Server struct {
-	nats *server.Server
+	dir      string
+	logger   *slog.Logger
+	listener *Listener
+
+	mu     sync.RWMutex
+	nats   *server.Server
+	failed chan struct{}
 }
 
 // StartServer opens the JetStream store under dir, which no other process may be using.
@@ -37,38 +43,66 @@ func StartServer(dir string, logger *slog.Logger) (*Server, error) {
 
 // StartListening is [StartServer], with a port if listener is not nil.
 func StartListening(dir string, logger *slog.Logger, listener *Listener) (*Server, error) {
+	s := &Server{dir: dir, logger: logger, listener: listener}
+	if err := s.start(); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Server) start() error {
 	options := &server.Options{
 		ServerName:             embeddedName,
 		DontListen:             true,
 		NoSigs:                 true,
 		JetStream:              true,
 		DisableJetStreamBanner: true,
-		StoreDir:               dir,
+		StoreDir:               s.dir,
 		SyncAlways:             true, // the default acknowledges first and syncs every two minutes
 		JetStreamMaxStore:      noStoreLimit,
 		JetStreamMaxMemory:     noStoreLimit,
 		WriteDeadline:          writeDeadline,
 	}
-	if listener != nil {
-		if err := listener.configure(options); err != nil {
-			return nil, err
+	if s.listener != nil {
+		if err := s.listener.configure(options); err != nil {
+			return err
 		}
 	}
 	embedded, err := server.NewServer(options)
 	if err != nil {
-		return nil, fmt.Errorf("set up the embedded NATS server: %w", err)
+		return fmt.Errorf("set up the embedded NATS server: %w", err)
 	}
-	log := &serverLog{logger: logger}
+	log := &serverLog{logger: s.logger, failed: make(chan struct{})}
 	embedded.SetLogger(log, false, false)
 	embedded.Start() // returns once the store, and any port, is open
 	if err := log.fatalError(); err != nil {
 		embedded.Shutdown()
-		return nil, fmt.Errorf("open the log in %s: %w", dir, err)
+		return fmt.Errorf("open the log in %s: %w", s.dir, err)
 	}
-	if listener != nil {
-		listener.address.Port = embedded.Addr().(*net.TCPAddr).Port
+	if s.listener != nil {
+		s.listener.address.Port = embedded.Addr().(*net.TCPAddr).Port
 	}
-	return &Server{nats: embedded}, nil
+	s.nats, s.failed = embedded, log.failed
+	return nil
+}
+
+// WriteFailed is closed once a write to the store has failed, as on a full disk.
+// nats-server then answers no other write until [Server.Reopen], even if there is room again.
+func (s *Server) WriteFailed() <-chan struct{} {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.failed
+}
+
+// Reopen closes the store, calls whileClosed, and opens it again. Its clients lose their connections, and make new ones.
+func (s *Server) Reopen(whileClosed func() error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.shutDown()
+	if err := whileClosed(); err != nil {
+		return err
+	}
+	return s.start()
 }
 
 // Embedded reports whether the server is that of a host.
@@ -78,6 +112,8 @@ func (c *Conn) Embedded() bool {
 
 // Dial connects from inside this process.
 func (s *Server) Dial() (net.Conn, error) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
 	return s.nats.InProcessConn()
 }
 
@@ -102,15 +138,24 @@ func (s *Server) Attach(client net.Conn) {
 
 // Close returns once the store is flushed and closed.
 func (s *Server) Close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.shutDown()
+}
+
+func (s *Server) shutDown() {
 	s.nats.Shutdown()
 	s.nats.WaitForShutdown()
 }
 
-// serverLog keeps the server's fatal error, which Start does not return.
+// serverLog keeps the server's fatal error, which Start does not return, and hears of a failed write, which nothing else tells.
 type serverLog struct {
 	logger *slog.Logger
 	mu     sync.Mutex
 	fatal  error
+
+	failed   chan struct{}
+	failOnce sync.Once
 }
 
 func (l *serverLog) fatalError() error {
@@ -127,6 +172,9 @@ func (l *serverLog) Fatalf(format string, v ...any) {
 
 func (l *serverLog) Errorf(format string, v ...any) {
 	l.logger.Error("nats: " + fmt.Sprintf(format, v...))
+	if strings.Contains(strings.ToLower(format), "critical write error") || strings.Contains(format, "will be DISABLED") {
+		l.failOnce.Do(func() { close(l.failed) })
+	}
 }
 func (l *serverLog) Warnf(format string, v ...any) {
 	if !strings.HasPrefix(format, "Plaintext passwords") { // that of localUser, which nobody is told

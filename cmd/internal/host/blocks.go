@@ -1,6 +1,7 @@
 package host
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -87,16 +88,22 @@ func (d Dir) mend(name string) (mended bool, err error) {
 		return false, nil
 	}
 	kept := filepath.Join(d.path(damagedDir), time.Now().UTC().Format("20060102T150405.000-")+strings.ReplaceAll(name, "/", "-"))
-	if err := errors.Join(os.MkdirAll(d.path(damagedDir), 0o700), durable.WriteFile(kept, block)); err != nil {
+	// A full disk leaves half a record at the end and no room for a copy, and the log must still open.
+	onlyTail := bytes.HasPrefix(block, sound)
+	if err := errors.Join(os.MkdirAll(d.path(damagedDir), 0o700), durable.WriteFile(kept, block)); err == nil {
+		slog.Warn("a block of the store is damaged", "copy", kept)
+	} else if !onlyTail {
 		return false, err
 	}
-	slog.Warn("a block of the store is damaged", "copy", kept)
 	if len(sound) == 0 {
 		return true, nil // there is nothing to save from the server
 	}
 	// The server's index would vouch for the records that are gone, and so would the snapshots.
 	if err := errors.Join(os.RemoveAll(filepath.Join(filepath.Dir(d.path(name)), "index.db")), os.RemoveAll(d.path(snapshotsDir))); err != nil {
 		return false, err
+	}
+	if onlyTail {
+		return true, os.Truncate(d.path(name), int64(len(sound)))
 	}
 	return true, durable.WriteFile(d.path(name), sound)
 }

@@ -164,6 +164,9 @@ func (s *serving) wait(ctx context.Context, idleExit time.Duration) error {
 		if !isAt(locked, s.lock.Path()) {
 			return errDirectoryGone
 		}
+		if err := s.host.recoverStore(); err != nil {
+			return err
+		}
 		if _, err := os.Stat(s.host.dir.path(hostSocket)); err != nil {
 			return fmt.Errorf("nobody can reach this host any more: %w", err)
 		}

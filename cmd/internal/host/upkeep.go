@@ -27,6 +27,19 @@ func (h *host) inspectStore(context.Context) (err error) {
 	return err
 }
 
+// recoverStore opens the store afresh if a write has failed, so that writes go on once there is room.
+func (h *host) recoverStore() error {
+	select {
+	case <-h.server.WriteFailed():
+		return h.server.Reopen(func() error {
+			_, err := h.dir.inspectStore()
+			return err
+		})
+	default:
+		return nil
+	}
+}
+
 func (h *host) startUpkeep(ctx context.Context) error {
 	if h.dir == "" {
 		return nil
