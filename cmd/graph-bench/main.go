@@ -21,7 +21,7 @@ type scenario struct {
 }
 
 func scenarios() []scenario {
-	return []scenario{callScenario(), planScenario(), mcpScenario(), gatewayScenario(), workersScenario(), logScenario(), packsScenario(), sizesScenario()}
+	return []scenario{callScenario(), planScenario(), mcpScenario(), gatewayScenario(), workersScenario(), logScenario(), workbenchScenario(), packsScenario(), sizesScenario()}
 }
 
 func main() {
