@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -20,7 +21,7 @@ func filtersIn(query url.Values) app.Filters {
 	get := func(name string) string { return strings.TrimSpace(query.Get(name)) }
 	f := app.Filters{
 		Tool: get("tool"), Status: get("status"), Actor: get("actor"), Project: get("project"), Batch: get("batch"),
-		Parent: get("parent"), Since: get("since"), Until: get("until"), Grep: query.Get("grep"),
+		Parent: get("parent"), Since: get("since"), Until: get("until"), Grep: query.Get("grep"), All: query.Has("all"),
 	}
 	for _, label := range query["label"] {
 		if label != "" {
@@ -76,6 +77,11 @@ type callList struct {
 	Calls         []callindex.Call
 	Older, Newest string
 	Filtered      bool
+}
+
+// Ranged reports whether one of the ranges is chosen, and so says what since does.
+func (p callsPage) Ranged() bool {
+	return slices.ContainsFunc(p.Ranges, func(c choice) bool { return c.Chosen })
 }
 
 func (v *visit) isFiltered() bool { return v.with("", "after", "") != "" }
