@@ -72,7 +72,7 @@ type mcpPeer func(message string) ([]byte, error)
 
 func (p mcpPeer) request(method, params string) error {
 	reply, err := p(fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":%q,"params":%s}`, method, params))
-	if err == nil && (!bytes.Contains(reply[:min(len(reply), 100)], []byte(`"result"`)) || bytes.Contains(reply, []byte(`"isError":true`))) {
+	if err == nil && (!bytes.Contains(reply, []byte(`"id":1,"result"`)) || bytes.Contains(reply, []byte(`"isError":true`))) {
 		err = fmt.Errorf("wrong reply: %.300s", reply)
 	}
 	return err
