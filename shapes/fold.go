@@ -6,6 +6,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"graph/shapes/jsonvalue"
 )
 
 const maxSampleBytes = 128
@@ -41,7 +43,7 @@ func (f *folder) value(n *node, at place, start int) (end int) {
 		return f.array(n, at, start)
 	case '"':
 		n.now.kinds |= kindString
-		end = skipString(f.text, start)
+		end = jsonvalue.StringEnd(f.text, start)
 	case 'n':
 		n.now.kinds |= kindNull
 		return start + len("null")
@@ -82,7 +84,7 @@ func (f *folder) object(n *node, at place, start int) int {
 	next := 0 // keys tend to come in the same order every time
 	i := skipSpace(f.text, start+1)
 	for f.text[i] != '}' {
-		keyEnd := skipString(f.text, i)
+		keyEnd := jsonvalue.StringEnd(f.text, i)
 		if n.values == nil && at.depth < f.depth {
 			next = f.findField(n, at, f.text[i:keyEnd], next)
 		}

@@ -5,6 +5,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"graph/shapes/jsonvalue"
 )
 
 const (
@@ -41,7 +43,7 @@ func (p *previewer) value(start, limit, depth int) (end int, fits bool) {
 		}
 		return p.container(start, limit, depth), true
 	case '"':
-		end = skipString(p.text, start)
+		end = jsonvalue.StringEnd(p.text, start)
 		p.out = appendCutString(p.out, p.text[start:end], room)
 		return end, len(p.out) <= limit
 	}
@@ -69,7 +71,7 @@ func (p *previewer) container(start, limit, depth int) (end int) {
 			p.out = append(p.out, ',')
 		}
 		if isObject {
-			keyEnd := skipString(p.text, i)
+			keyEnd := jsonvalue.StringEnd(p.text, i)
 			if len(p.out)+keyEnd-i > limit {
 				p.out = p.out[:mark]
 				break

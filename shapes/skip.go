@@ -1,6 +1,8 @@
 package shapes
 
-import "bytes"
+import (
+	"graph/shapes/jsonvalue"
+)
 
 // These functions move through text that is known to be valid JSON.
 
@@ -19,26 +21,12 @@ func skipSeparator(text []byte, i int) int {
 	return i
 }
 
-// skipString goes from an opening quote to just past the closing one.
-func skipString(text []byte, i int) int {
-	for {
-		i += 1 + bytes.IndexByte(text[i+1:], '"')
-		backslashes := 0
-		for text[i-1-backslashes] == '\\' {
-			backslashes++
-		}
-		if backslashes%2 == 0 {
-			return i + 1
-		}
-	}
-}
-
 // skipRest goes from inside an array or object to just past its end.
 func skipRest(text []byte, i int) int {
 	for open := 1; open > 0; i++ {
 		switch text[i] {
 		case '"':
-			i = skipString(text, i) - 1
+			i = jsonvalue.StringEnd(text, i) - 1
 		case '[', '{':
 			open++
 		case ']', '}':

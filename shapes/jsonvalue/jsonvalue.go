@@ -63,12 +63,37 @@ func checkDepth(text []byte) error {
 	if bytes.Count(text, []byte("["))+bytes.Count(text, []byte("{")) <= MaxDepth {
 		return nil
 	}
-	for dec := NewDecoder(text); dec.StackDepth() <= MaxDepth; {
-		if _, err := dec.ReadToken(); err != nil {
-			return nil //nolint:nilerr // the end of the text, or a syntax error that Parse reports
+	for i, depth := 0, 0; i < len(text); i++ {
+		switch text[i] {
+		case '"':
+			i = StringEnd(text, i) - 1
+		case '{', '[':
+			if depth++; depth > MaxDepth {
+				return ErrTooDeep
+			}
+		case '}', ']':
+			depth--
 		}
 	}
-	return ErrTooDeep
+	return nil
+}
+
+// StringEnd returns the offset just past the string that opens at text[i], or len(text) if it never closes.
+func StringEnd(text []byte, i int) int {
+	for {
+		n := bytes.IndexByte(text[i+1:], '"')
+		if n < 0 {
+			return len(text)
+		}
+		i += 1 + n
+		backslashes := 0
+		for text[i-1-backslashes] == '\\' {
+			backslashes++
+		}
+		if backslashes%2 == 0 {
+			return i + 1
+		}
+	}
 }
 
 func locate(text []byte, err error) error {
