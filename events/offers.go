@@ -108,10 +108,23 @@ func (o *Offers) pull(ctx context.Context, room int, take func(*Offer)) (taken i
 	return taken, batch.Error()
 }
 
+// Restart has everything in the queue offered again, also what was settled.
+func (o *Offers) Restart(ctx context.Context) error {
+	return o.log.conn.Do(ctx, func(ctx context.Context) error {
+		if err := o.log.conn.JetStream.DeleteConsumer(ctx, streamName, o.consumerName()); !errors.Is(err, jetstream.ErrConsumerNotFound) {
+			return err
+		}
+		return nil
+	})
+}
+
+func (o *Offers) consumerName() string {
+	return "queue-" + QueueToken(o.queue)
+}
+
 func (o *Offers) open(ctx context.Context) (jetstream.Consumer, error) {
-	token := QueueToken(o.queue)
 	config := jetstream.ConsumerConfig{
-		Durable: "queue-" + token, FilterSubject: queueSubjects + token,
+		Durable: o.consumerName(), FilterSubject: queueSubjects + QueueToken(o.queue),
 		AckPolicy: jetstream.AckExplicitPolicy, AckWait: offerWait,
 		MaxAckPending: -1, // calls that were handed back must not hold up the rest
 	}

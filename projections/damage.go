@@ -162,6 +162,9 @@ func (s *Service) recordDamage(ctx context.Context, by events.Origin) ([]Loss, e
 	if len(report.Losses) == 0 {
 		return nil, s.witness.withdraw(evidence.Reported)
 	}
+	if err := s.settleQueued(ctx, report.Losses); err != nil {
+		return nil, err
+	}
 	checkpoint, err := s.signAsItIs(ctx)
 	if err != nil {
 		return nil, err

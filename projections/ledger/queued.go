@@ -122,6 +122,20 @@ func (l *Ledger) Backlog() map[string]int {
 	return maps.Clone(l.queued.Backlog)
 }
 
+// Queued returns the queued calls, oldest first.
+func (l *Ledger) Queued() (calls []*Call, err error) {
+	for number := range l.calls/queuedPerPage + 1 {
+		page, err := l.queued.page(number)
+		if err != nil {
+			return nil, err
+		}
+		for _, call := range slices.Sorted(maps.Keys(page)) {
+			calls = append(calls, page[call])
+		}
+	}
+	return calls, nil
+}
+
 // Expired returns the oldest of the queued calls that no worker may start at now: all of them, or limit and a few more.
 func (l *Ledger) Expired(now time.Time, limit int) (ids []events.ID, err error) {
 	for _, number := range slices.Sorted(maps.Keys(l.queued.Expiries)) {
