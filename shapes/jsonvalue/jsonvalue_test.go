@@ -14,6 +14,7 @@ func TestParseAndPrintKeepValues(t *testing.T) {
 		"\ufeff[1e400,\r\n -0]\r\n":                `[1e400,-0]`,
 		`"\u003cb\u003e \u00e9"`:                   `"<b> é"`,
 		`{"b":"\ud800","a":1}`:                     `{"a":1,"b":"\ud800"}`,
+		`{"\ud800":1,"\\ud800":2}`:                 `{"\\ud800":2,"\ud800":1}`,
 		`{"a":2,"a":1}`:                            `{"a":1}`,
 		"\"\u009b31m\x7f\\u001b £\"":               `"\u009b31m\u007f\u001b £"`,
 		"\"a\xffb\"":                               "\"a\ufffdb\"",

@@ -123,9 +123,11 @@ func (p *printer) object(inside place, depth int) {
 		end := StringEnd(p.text, key)
 		m := member{name: p.text[key+1 : end-1], key: key, value: place{p.next(end), inside.opened}}
 		if bytes.IndexByte(m.name, '\\') >= 0 {
-			if name, err := jsontext.AppendUnquote(nil, p.text[key:end]); err == nil {
-				m.name = name
+			name, err := jsontext.AppendUnquote(nil, p.text[key:end])
+			if err != nil {
+				name = append([]byte{0xff}, m.name...) // a lone surrogate, kept apart from every real name
 			}
+			m.name = name
 		}
 		p.members, inside = append(p.members, m), p.past(m.value)
 	}

@@ -43,6 +43,9 @@ func TestPrettyAgreesWithTheStandardLibrary(t *testing.T) {
 		encoder.SetEscapeHTML(false)
 		encoder.SetIndent("", "  ")
 		_ = encoder.Encode(tree)
+		if sorted, _ := jsonvalue.Sorted(text); string(sorted) != string(jsonvalue.MustMarshal(tree)) {
+			t.Fatalf("%s is sorted as %s, and encoded as %s", text, sorted, jsonvalue.MustMarshal(tree))
+		}
 		if got, err := jsonvalue.Pretty(text); err != nil || string(got)+"\n" != want.String() {
 			t.Fatalf("%s: got %s, %v; want %s", text, got, err, &want)
 		}
