@@ -26,7 +26,8 @@ type card struct {
 	input             jsontext.Value
 }
 
-func cardOf(tool projections.Tool, mayShowExample bool) card {
+// cardOf shows a recorded example only in the project that it came from.
+func cardOf(tool projections.Tool, project string, withExample bool) card {
 	lines := []string{model.FitText(strings.TrimSpace(tool.Description), descriptionBudget)}
 	if tool.ReadOnly {
 		lines = append(lines, "Read-only.")
@@ -44,11 +45,11 @@ func cardOf(tool projections.Tool, mayShowExample bool) card {
 		lines = append(lines, "Output schema (declared): "+string(model.FitJSON(shape, shapeBudget)))
 	case shape != nil && !tool.CallerShaped:
 		lines = append(lines, "Output schema (observed in past calls, so perhaps incomplete): "+string(model.FitJSON(shape, shapeBudget)))
-		if example == nil && mayShowExample {
+		if example == nil && tool.Observed.ExampleFrom == project {
 			example = tool.Observed.Example
 		}
 	}
-	if len(example) > 0 && example.Kind() != 'n' {
+	if withExample && len(example) > 0 && example.Kind() != 'n' {
 		lines = append(lines, "Example output, for its form only: "+string(model.FitJSON(example, exampleBudget)))
 	}
 	c.description = strings.TrimSpace(strings.Join(lines, "\n"))

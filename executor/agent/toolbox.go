@@ -103,8 +103,7 @@ func (t *toolbox) cards(ctx context.Context, tools []*catalog.Definition, most, 
 	scope := t.task.Parent.Scope
 	limitedToken := scope.Origin.ActorKind == events.ActorToken && len(scope.Grant) > 0
 	for _, tool := range described {
-		mayShowExample := tool.Observed != nil && tool.Observed.ExampleFrom == t.Models.Config.ProjectID && !limitedToken
-		if c := cardOf(tool, mayShowExample); c.size() <= room {
+		if c := cardOf(tool, t.Models.Config.ProjectID, !limitedToken); c.size() <= room {
 			cards, room = append(cards, c), room-c.size()
 		}
 	}

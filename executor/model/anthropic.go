@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -154,7 +155,7 @@ func (r *anthropicReply) add(x *exchange, event *anthropic.MessageStreamEventUni
 		u, t := event.Usage, &x.tokens // running totals, of which some may be left out
 		t.Input, t.Output = max(t.Input, u.InputTokens), max(t.Output, u.OutputTokens)
 		t.CacheWrite, t.CacheRead = max(t.CacheWrite, u.CacheCreationInputTokens), max(t.CacheRead, u.CacheReadInputTokens)
-		r.stop = delta.StopReason
+		r.stop = cmp.Or(delta.StopReason, r.stop)
 	case "content_block_start":
 		r.parts = append(r.parts, &anthropicPart{start: event.ContentBlock})
 		x.show(event.ContentBlock.Text)
@@ -190,14 +191,7 @@ func (r *anthropicReply) finish(x *exchange) error {
 			x.reasoned("", jsontext.Value(start.RawJSON()))
 		}
 	}
-	switch r.stop {
-	case anthropic.StopReasonMaxTokens, anthropic.StopReasonModelContextWindowExceeded:
-		return errCut
-	case anthropic.StopReasonRefusal:
-		return errRefused
-	default:
-		return nil
-	}
+	return ending(string(r.stop))
 }
 
 func (x *exchange) reasoned(call string, value jsontext.Value) {

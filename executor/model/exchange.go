@@ -92,6 +92,21 @@ func (x *exchange) heard(texts ...string) error {
 	return nil
 }
 
+// ending reads a stop reason of either protocol, or of a compatible server. Only
+// one that is known to mean a whole reply passes: servers also stop when they give up.
+func ending(reason string) error {
+	switch strings.ToLower(reason) {
+	case "stop", "tool_calls", "function_call", "end_turn", "tool_use", "stop_sequence", "eos", "eos_token":
+		return nil
+	case "length", "model_length", "max_tokens", "model_context_window_exceeded":
+		return errCut
+	case "content_filter", "refusal":
+		return errRefused
+	default:
+		return outage{error: fmt.Errorf("%w, with the stop reason %.100q", errBrokeOff, reason)}
+	}
+}
+
 // unfinished explains a reply that never reached its end. body is the provider's own word on that, if any.
 func (x *exchange) unfinished(cause error, body string) error {
 	r := x.response

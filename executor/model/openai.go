@@ -17,6 +17,7 @@ import (
 	"github.com/openai/openai-go/v3/packages/ssestream"
 
 	"graph/catalog"
+	"graph/projections/usage"
 	"graph/shapes/jsonvalue"
 )
 
@@ -158,8 +159,8 @@ type openAICall struct {
 
 func (r *openAIReply) add(x *exchange, chunk openai.ChatCompletionChunk) error {
 	if u := chunk.Usage; u.PromptTokens > 0 {
-		cached := u.PromptTokensDetails.CachedTokens
-		x.tokens.Input, x.tokens.CacheRead, x.tokens.Output = u.PromptTokens-cached, cached, u.CompletionTokens
+		read, written := u.PromptTokensDetails.CachedTokens, u.PromptTokensDetails.CacheWriteTokens
+		x.tokens = usage.Tokens{Input: max(u.PromptTokens-read-written, 0), Output: u.CompletionTokens, CacheWrite: written, CacheRead: read}
 	}
 	if len(chunk.Choices) == 0 {
 		return x.heard()
@@ -209,16 +210,8 @@ func (r *openAIReply) finish(x *exchange) error {
 			x.reasoned(call.id, call.extra)
 		}
 	}
-	switch {
-	case r.stop == "length":
-		return errCut
-	case r.stop == "content_filter":
-		return errRefused
-	case r.stop == "error":
-		return outage{error: errBrokeOff}
-	case r.refusal.Len() > 0:
+	if r.refusal.Len() > 0 {
 		return fmt.Errorf("%w: %s", errRefused, FitText(r.refusal.String(), maxErrorBytes))
-	default:
-		return nil
 	}
+	return ending(r.stop)
 }

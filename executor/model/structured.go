@@ -73,9 +73,8 @@ func (c *Client) Output(ctx context.Context, invoker executor.Invoker, step stri
 		return value, nil
 	}
 	repair := Conversation{Client: c, Invoker: invoker, Step: step, Role: RoleRepair, System: form.Instruct(repairPrompt)}
-	mended, err := repair.Say(ctx, Turn{
-		Message: Says("The reply:\n" + reply + "\n\nWhat is wrong with it:\n- " + strings.Join(problems, "\n- ")), OutputSchema: form.Schema,
-	})
+	// The provider is not asked to enforce the schema, which would force the model to invent what the reply lacks.
+	mended, err := repair.Say(ctx, Turn{Message: Says("The reply:\n" + reply + "\n\nWhat is wrong with it:\n- " + strings.Join(problems, "\n- "))})
 	if err != nil {
 		return nil, fmt.Errorf("the model's output doesn't fit its schema (%s), and the repair failed: %w", strings.Join(problems, "; "), err)
 	}

@@ -50,7 +50,7 @@ func (p *Planner) DraftPlan(ctx context.Context, invoker executor.Invoker, scope
 		if drafted == nil {
 			return Draft{}, problems
 		}
-		found := p.Check(ctx, drafted)
+		found := p.check(ctx, drafted, scope.Grant)
 		return Draft{Source: catalog.SourcePlan, Name: drafted.Identifier, Notes: found.Notes}, found.Problems
 	}})
 }

@@ -12,6 +12,7 @@ import (
 
 	"graph/catalog"
 	"graph/catalog/plan"
+	"graph/catalog/yamlfile"
 	"graph/executor"
 	"graph/executor/agent"
 	"graph/executor/model"
@@ -38,8 +39,21 @@ var (
 type Planner struct {
 	Agent *agent.Agent
 	Plans *planrun.Runner
-	// Check validates a plan against the catalog and its shapes.
-	Check func(context.Context, *plan.Plan) plan.Findings
+	// Check validates a plan against the catalog and its shapes, with no hint at a tool that the grant rules out.
+	Check func(context.Context, *plan.Plan, executor.Grant) plan.Findings
+}
+
+// check first turns down the steps that the grant rules out, so that no step runs for nothing and no problem tells of their tools' shapes.
+func (p *Planner) check(ctx context.Context, drafted *plan.Plan, grant executor.Grant) (found plan.Findings) {
+	for step := range drafted.All() {
+		if err := grant.Check(&catalog.Definition{Name: step.Tool, ReadOnly: true}); step.Control == nil && err != nil {
+			found.Problems = append(found.Problems, yamlfile.Problem{File: drafted.File, Line: step.Line, Message: err.Error()})
+		}
+	}
+	if len(found.Problems) > 0 {
+		return found
+	}
+	return p.Check(ctx, drafted, grant)
 }
 
 // Source offers plan_and_execute.
@@ -75,18 +89,20 @@ func (p *Planner) answer(ctx context.Context, call executor.Call, children execu
 		Parent: call, Invoker: children, Role: model.RolePlanner, System: plannerPrompt + "\n" + languagePrompt, Topic: query, Describe: true,
 	})
 	attempts, say := p.Plans.Attempts(call, children), query
+	var trouble string
 	for attempt := 1; ; attempt++ {
 		reply, err := session.Converse(ctx, model.Says(say), searchRounds)
 		if err != nil {
 			return "", err
 		}
-		drafted, problems := p.read(ctx, reply)
-		var trouble string
+		drafted, problems := p.read(ctx, reply, call.Scope.Grant)
 		switch {
 		case len(problems) > 0:
 			trouble = "The plan is invalid, and was not run:\n- " + strings.Join(problems, "\n- ")
 		case drafted == nil:
-			return p.Agent.Models.Solve(ctx, children, model.Problem{Query: query, Data: finished(attempts), RanOut: "the planner found no step to take"})
+			return p.Agent.Models.Solve(ctx, children, model.Problem{
+				Query: query, Data: jsonvalue.MustMarshal(attempts.Finished()), RanOut: strings.TrimSpace("the planner found no step to take. " + trouble),
+			})
 		default:
 			report, mendable := attempts.Run(ctx, drafted)
 			if !mendable {
@@ -98,11 +114,12 @@ func (p *Planner) answer(ctx context.Context, call executor.Call, children execu
 			return "", fmt.Errorf("no plan worked within planning_attempts = %d. %s", attempt, trouble)
 		}
 		say = model.FitText(trouble, agent.ResultBudget) +
-			"\n\nThese calls have finished, and won't run again. Their results are shown with arrays and strings cut short:\n" + string(finished(attempts))
+			"\n\nThese calls have finished, and won't run again. Their results are shown with arrays and strings cut short:\n" + string(previews(attempts))
 	}
 }
 
-func finished(attempts *planrun.Attempts) jsontext.Value {
+// previews are for planning only: nothing in them says where they were cut.
+func previews(attempts *planrun.Attempts) jsontext.Value {
 	calls := attempts.Finished()
 	for i := range calls {
 		calls[i].Result = shapes.Preview(calls[i].Result, previewBudget)

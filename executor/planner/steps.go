@@ -9,6 +9,7 @@ import (
 
 	"graph/catalog/plan"
 	"graph/catalog/yamlfile"
+	"graph/executor"
 	"graph/executor/agent"
 	"graph/executor/model"
 )
@@ -27,7 +28,7 @@ type planFile struct {
 }
 
 // read makes a checked plan of the planner's reply. It returns neither a plan nor problems for an empty list of steps.
-func (p *Planner) read(ctx context.Context, reply string) (*plan.Plan, []string) {
+func (p *Planner) read(ctx context.Context, reply string, grant executor.Grant) (*plan.Plan, []string) {
 	text := model.Unfence(reply)
 	doc := yamlfile.Parse(draftFile, []byte(text))
 	file := planFile{Version: 2, Identifier: agent.PlannerTool, Name: agent.PlannerTool, Description: "Written by the planner."}
@@ -56,7 +57,7 @@ func (p *Planner) read(ctx context.Context, reply string) (*plan.Plan, []string)
 	}
 	drafted, problems := plan.Parse(draftFile, whole)
 	if drafted != nil {
-		problems = p.Check(ctx, drafted).Problems
+		problems = p.check(ctx, drafted, grant).Problems
 	}
 	return drafted, quoting(string(whole), problems)
 }

@@ -2,6 +2,7 @@ package planrun
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -61,6 +62,15 @@ func (a *Attempts) Finished() (calls []Finished) {
 // stands reports whether a failure is given again in place of a second run, which only a person may ask of a writing tool.
 func (r *record) stands(e *entry) bool {
 	return r.replanned && e.outcome.Status == events.StatusError && !e.repeatable && !e.isPlan()
+}
+
+// rewritten turns down a step that has written and comes back with other input, as when a planner rewords it in passing.
+func (r *record) rewritten(call executor.Call, earlier *entry) error {
+	if !r.replanned || call.Internal != nil || earlier == nil || !earlier.wrote() {
+		return nil
+	}
+	return errors.New("it has already finished with other input, and its tool may write, so it was not run again; " +
+		"restore its input, or give the step a new id if a second call is meant")
 }
 
 // contentOf keys a call by what it does. A planner may rename a step without changing that.

@@ -29,6 +29,9 @@ func (v recorded) Invoke(ctx context.Context, call executor.Call) (executor.Outc
 	if same != nil && !same.again && (same.outcome.Status == events.StatusOK || same.failed() && at.tolerated || r.stands(same)) {
 		return r.reuse(same), nil
 	}
+	if err := r.rewritten(call, other); err != nil {
+		return executor.Outcome{Result: executor.Failed(err)}, nil
+	}
 	if len(at.withheld) > 0 {
 		return executor.Outcome{}, r.need(at.withheld)
 	}

@@ -26,8 +26,8 @@ func (r *Runtime) addModels() {
 	models := &model.Client{Config: r.Config}
 	assistant := &agent.Agent{Models: models, Catalog: r.Catalog, Queries: r.Queries, Now: time.Now}
 	r.PlanRunner.Models = planner.Steps{With: assistant}
-	r.Planner = &planner.Planner{Agent: assistant, Plans: r.PlanRunner, Check: func(ctx context.Context, p *plan.Plan) plan.Findings {
-		found, _ := r.checkPlan(ctx, p) // a shape that can't be read only costs a note
+	r.Planner = &planner.Planner{Agent: assistant, Plans: r.PlanRunner, Check: func(ctx context.Context, p *plan.Plan, grant executor.Grant) plan.Findings {
+		found, _ := r.checkPlan(ctx, p, grant) // a shape that can't be read only costs a note
 		return found
 	}}
 	r.Executor.Runners[catalog.KindPrompt], r.Executor.Runners[catalog.KindPlanner] = models, r.Planner

@@ -13,6 +13,7 @@ import (
 	"graph/catalog/plan"
 	"graph/catalog/suggest"
 	"graph/catalog/yamlfile"
+	"graph/executor"
 	"graph/projections"
 )
 
@@ -105,7 +106,7 @@ func (r *Runtime) ValidatePlan(ctx context.Context, f *plan.File) (PlanVerdict, 
 	var unread error
 	if f.Plan != nil {
 		verdict.Steps = len(f.Plan.Steps)
-		found, unread = r.checkPlan(ctx, f.Plan)
+		found, unread = r.checkPlan(ctx, f.Plan, nil)
 	}
 	if len(f.Missing) > 0 {
 		verdict.Problems = []string{f.Err().Error()}
@@ -120,8 +121,8 @@ func (r *Runtime) ValidatePlan(ctx context.Context, f *plan.File) (PlanVerdict, 
 	return verdict, unread
 }
 
-func (r *Runtime) checkPlan(ctx context.Context, p *plan.Plan) (found plan.Findings, unread error) {
-	found = plan.Checker{Catalog: r.Catalog, Shape: func(name string, tool *catalog.Definition) plan.Shape {
+func (r *Runtime) checkPlan(ctx context.Context, p *plan.Plan, grant executor.Grant) (found plan.Findings, unread error) {
+	found = plan.Checker{Catalog: r.Catalog, Lookup: grant.Lookup, Shape: func(name string, tool *catalog.Definition) plan.Shape {
 		shape, err := r.bestShape(ctx, name, tool)
 		unread = errors.Join(unread, err)
 		return shape

@@ -50,7 +50,7 @@ func (r *Runtime) ReadUnsaved(ctx context.Context, source, text string) (Unsaved
 	}
 	tools := r.catalogWith(files.Source())
 	tool, err := tools.Local().Lookup(ctx, f.Plan.Tool())
-	found, unread := r.checkPlan(ctx, f.Plan)
+	found, unread := r.checkPlan(ctx, f.Plan, nil)
 	return Unsaved{Tool: tool, Problems: found.Problems, Notes: found.Notes, Invoker: r.executorOf(tools)}, errors.Join(err, unread)
 }
 

@@ -42,6 +42,10 @@ type Reply struct {
 	Header http.Header
 	// Ending is how the stream ends, if not as it should.
 	Ending Ending
+	// StopReason, if set, is given in place of the usual one.
+	StopReason string
+	// CacheWrites is how many more tokens of the prompt went into the cache.
+	CacheWrites int
 	// Hold, if set, pauses the stream after its content until it is closed.
 	Hold <-chan struct{}
 }

@@ -52,7 +52,7 @@ func (s anthropicStream) event(name string, data object) {
 func (s anthropicStream) content(reply Reply, number int) {
 	s.event("message_start", object{"message": object{
 		"id": "msg_1", "type": "message", "role": "assistant", "content": []any{},
-		"usage": object{"input_tokens": InputTokens, "cache_read_input_tokens": CachedTokens, "output_tokens": 1},
+		"usage": object{"input_tokens": InputTokens, "cache_read_input_tokens": CachedTokens, "cache_creation_input_tokens": reply.CacheWrites, "output_tokens": 1},
 	}})
 	s.event("ping", nil)
 	index := 0
@@ -87,6 +87,8 @@ func (s anthropicStream) end(reply Reply) {
 
 func stopReason(reply Reply, done, calls, limit, refusal string) string {
 	switch {
+	case reply.StopReason != "":
+		return reply.StopReason
 	case reply.Ending == TokenLimit:
 		return limit
 	case reply.Ending == Refusal:
@@ -124,7 +126,8 @@ func (s openAIStream) content(reply Reply, number int) {
 func (s openAIStream) end(reply Reply) {
 	s.chunk(object{}, stopReason(reply, "stop", "tool_calls", "length", "content_filter"))
 	send(s.w, "", object{"id": "chatcmpl-1", "object": "chat.completion.chunk", "choices": []any{}, "usage": object{
-		"prompt_tokens": InputTokens + CachedTokens, "completion_tokens": OutputTokens, "prompt_tokens_details": object{"cached_tokens": CachedTokens},
+		"prompt_tokens": InputTokens + CachedTokens + reply.CacheWrites, "completion_tokens": OutputTokens,
+		"prompt_tokens_details": object{"cached_tokens": CachedTokens, "cache_write_tokens": reply.CacheWrites},
 	}})
 	fmt.Fprint(s.w, "data: [DONE]\n\n")
 }

@@ -16,11 +16,12 @@ func TestAskCallsToolsAndIsOnRecord(t *testing.T) {
 	modeltest.Each(t, func(t *testing.T, protocol modeltest.Protocol) {
 		first := use("builtin__jq", `{"data":[0.10,9223372036854775807],"query":"."}`)
 		first.Thinking, first.Text = "jq will do", "Let me look."
+		first.CacheWrites = 8
 		w, server := withModel(t, protocol, first, say("Two numbers."))
 		configure(w, "[pricing.\"test-model\"]\ninput = 10\noutput = 50\n[user]\nname = \"the on-call\"\ncontext = \"runs the releases\"\n")
 		got := graphtest.JSON[answer](w.WithStdin("piped words").Graph("ask", "what is there?", "--json"))
 		u := got.Usage
-		if got.Content != "Two numbers." || got.ToolCallsMade != 1 || u.Calls != 2 || u.Input != 200 || u.CacheRead != 80 || u.Output != 40 || *u.CostUSD != 0.00408 {
+		if got.Content != "Two numbers." || got.ToolCallsMade != 1 || u.Calls != 2 || u.Input != 200 || u.CacheRead != 80 || u.CacheWrite != 8 || u.Output != 40 || *u.CostUSD != 0.00418 {
 			t.Errorf("got %+v", got)
 		}
 		requests := server.Requests()

@@ -133,6 +133,31 @@ func TestWhatElseGoesBackToThePlanner(t *testing.T) {
 	holds(t, server.Last().LastMessage(), "found nothing", "a.0")
 }
 
+func TestARewordedWriteIsNotRunAgain(t *testing.T) {
+	steps := func(id, text string) string {
+		return "steps:\n  - {id: " + id + ", tool_name: map, input: {over: [a], do: {tool_name: user__post, input: {text: '" + text + "'}}}}\n"
+	}
+	w, server := withModel(t, modeltest.OpenAI,
+		say(steps("posts", "{{item}}")+"  - {id: after, tool_name: user__fail}"), say(steps("posts", "{{item}}!")), say(steps("more", "second")), say("Posted."))
+	configure(w, "[settings]\nplanning_attempts = 3\n")
+	w.ShellTool("post", `echo "$1" >> runs; echo {}`, "{{input.text}}")
+	w.ShellTool("fail", "exit 1")
+	execute(w).Exits(0).Prints("Posted.")
+	holds(t, server.Requests()[2].LastMessage(), "already finished with other input", "new id")
+	if posted := w.Read("runs"); posted != "a\nsecond\n" {
+		t.Errorf("posted %q", posted)
+	}
+}
+
+func TestWhenThePlannerGivesUpTheSolverGetsAllThatHappened(t *testing.T) {
+	w, server := withModel(t, modeltest.OpenAI, say("steps: [{id: a, tool_name: user__rows}, {id: b, tool_name: user__fail}]"), say("steps: []"), say("Partly."))
+	w.Write("rows.json", "["+strings.Repeat(`"a row of some length",`, 300)+`"the last row"]`)
+	w.ShellTool("rows", "cat rows.json")
+	w.ShellTool("fail", "echo no quota >&2; exit 1")
+	execute(w).Exits(0).Prints("Partly.")
+	holds(t, server.Last().LastMessage(), "the last row", "no quota")
+}
+
 func TestDrafters(t *testing.T) {
 	const tool = "name: touch\ndescription: Marks a file.\nkind: exec\ncommand: touch\nargs: [ran]\n"
 	w, server := withModel(t, modeltest.Anthropic, say(strings.Replace(tool, "command", "comand", 1)), say("```yaml\n"+tool+"```"))

@@ -38,6 +38,9 @@ func TestPromptToolsAndStructuredOutput(t *testing.T) {
 		server.Add(say(`{"n":"three"}`), say("```json\n{\"n\":3}\n```"))
 		infer(w, counting).Exits(0).Prints(`"n": 3`)
 		holds(t, server.Last().Model+server.Last().LastMessage(), "mender", `{"n":"three"}`, "integer")
+		if holds(t, server.Last().System, countSchema); server.Last().OutputSchema != "" {
+			t.Error("the repair was forced to fit the schema, whatever the reply lacks")
+		}
 
 		server.Add(say("many"), say(`{"n":0}`))
 		infer(w, counting).Exits(1).Prints("doesn't fit its schema, even after a repair")
@@ -53,6 +56,7 @@ func TestOutagesAreRetried(t *testing.T) {
 		"dropped":    {Text: "half of", Ending: modeltest.Dropped},
 		"unfinished": {Text: "half of", Calls: []modeltest.Call{{Tool: "user__tags", Arguments: "{}"}}, Ending: modeltest.Unfinished},
 		"overloaded": {Text: "half of", Ending: modeltest.Overloaded},
+		"given up":   {Text: "half of", StopReason: "abort"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
