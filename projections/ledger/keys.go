@@ -123,8 +123,7 @@ func (t *keyTable) add(key string, call events.ID, at time.Time) {
 	if len(*filling) < keysPerPage*keySlotBytes {
 		return
 	}
-	// A whole page has to agree that a day has passed, so that one wrong clock doesn't wipe every key.
-	for now := slices.Min(keyTimes(*filling)); now-slices.Max(keyTimes(t.pages[0])) >= KeyLife.Microseconds(); t.First++ {
+	for now := keyTimes(*filling); isOver(keyTimes(t.pages[0]), now); t.First++ {
 		for slot := range slices.Chunk(t.pages[0], keySlotBytes) {
 			if key, use := readKeySlot(slot); t.uses[key] == use {
 				delete(t.uses, key)
@@ -134,6 +133,14 @@ func (t *keyTable) add(key string, call events.ID, at time.Time) {
 	}
 	t.pages = append(t.pages, nil)
 	t.Last++
+}
+
+// isOver reports whether a day lies between the times of an old page and those of the newest. All of the newest have
+// to agree, so that one wrong clock doesn't wipe every key; nor does an old key from the future keep every later one.
+func isOver(old, newest []int64) bool {
+	life, latest := KeyLife.Microseconds(), slices.Max(newest)
+	old = slices.DeleteFunc(old, func(at int64) bool { return at-latest > life })
+	return len(old) > 0 && slices.Min(newest)-slices.Max(old) >= life
 }
 
 func keyTimes(page []byte) (times []int64) {

@@ -153,6 +153,22 @@ func TestAKeyLastsADayWhateverOneClockSays(t *testing.T) {
 	}
 }
 
+func TestAKeyFromTheFutureKeepsNoOthersInMemory(t *testing.T) {
+	b := newBook(t)
+	start := b.now
+	b.now = start.AddDate(1, 0, 0)
+	b.submit(events.Queueing{Key: "from a wrong clock"})
+	for day := range 2 {
+		b.now = start.AddDate(0, 0, day)
+		for i := range 5000 {
+			b.submit(events.Queueing{Key: fmt.Sprint(day, "/", i)})
+		}
+	}
+	if holder, _ := b.Keyed("0/3000", start); !holder.IsZero() {
+		t.Error("yesterday's keys are still kept")
+	}
+}
+
 func TestASnapshotWritesOnlyWhatHasChangedOfALongQueue(t *testing.T) {
 	b := newBook(t)
 	first, _ := b.submit(events.Queueing{})
