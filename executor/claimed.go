@@ -93,6 +93,9 @@ func (e *Executor) handOver(ctx context.Context, submitter string, ending events
 	if bytes.Equal(clean, ending.Payload) {
 		return
 	}
+	// The submitter is told only the secrets that are in the result, not all that the call came across here.
+	ending.Secrets = e.Log.NewSecrets()
+	ending.RedactedPayload()
 	attempt := events.Attempt{Call: ending.Ending.Call, Number: ending.Ending.Attempt}
 	if err := e.Presence.handOver(ctx, submitter, attempt, withSecrets(ending.Payload, clean, ending.Secrets)); err != nil {
 		slog.Info("the submitter did not get the real result", "call", attempt.Call, "error", err)

@@ -9,7 +9,6 @@ import (
 
 	"graph/catalog"
 	"graph/events"
-	"graph/executor"
 	"graph/projections/ledger"
 )
 
@@ -41,11 +40,7 @@ func (w *Worker) decline(ctx context.Context, offer *events.Offer, standing ledg
 		return nil
 	}
 	why := fmt.Errorf("no worker of the queue could run this call in %s; the last, on %s, said: %w", w.MatchPatience, w.Origin.Machine, mismatch)
-	if err := w.Executor.Log.Append(ctx, executor.Dismissal(events.Attempt{Call: offer.Call()}, executor.Unstarted(standing.Attempts), why)); err != nil {
-		return err
-	}
-	offer.Settle()
-	return nil
+	return w.dismiss(ctx, offer, standing, why)
 }
 
 // backoff is the delay after a delivery, and the sum of those before it: how long the call has waited, by no machine's clock.

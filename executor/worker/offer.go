@@ -3,6 +3,7 @@ package worker
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"time"
 
@@ -46,9 +47,13 @@ func (w *Worker) take(ctx context.Context, offer *events.Offer) error {
 		return nil
 	}
 	defer w.putDown(id)
-	request, err := w.requestOf(ctx, offer)
+	request, err := w.requestOf(ctx, offer, standing)
 	if err != nil {
 		return err
+	}
+	if request.Request.Queue != w.Queue {
+		offer.Settle()
+		return nil
 	}
 	needs := need{Tool: request.Request.Tool, Behaviour: request.Request.Behaviour}
 	tool, err := w.match(ctx, needs)
@@ -57,10 +62,21 @@ func (w *Worker) take(ctx context.Context, offer *events.Offer) error {
 	} else if err != nil {
 		return w.decline(ctx, offer, standing, needs, err)
 	}
-	if err := w.Executor.Log.LoadPayload(ctx, request); err != nil {
+	if err := w.Executor.Log.LoadPayload(ctx, request); errors.Is(err, events.ErrDamaged) {
+		return w.dismiss(ctx, offer, standing, fmt.Errorf("the input of this call can't be read: %w", err))
+	} else if err != nil {
 		return err
 	}
 	return w.claim(context.WithoutCancel(ctx), offer, request, tool, standing.Attempts+1)
+}
+
+// dismiss ends a queued call that no worker can start.
+func (w *Worker) dismiss(ctx context.Context, offer *events.Offer, standing ledger.Standing, why error) error {
+	if err := w.Executor.Log.Append(ctx, executor.Dismissal(events.Attempt{Call: offer.Call()}, executor.Unstarted(standing.Attempts), why)); err != nil {
+		return err
+	}
+	offer.Settle()
+	return nil
 }
 
 func (w *Worker) pickUp(id events.ID) bool {
@@ -88,8 +104,10 @@ func (w *Worker) stopLost(id events.ID, lostAttempts int) {
 	}
 }
 
-func (w *Worker) requestOf(ctx context.Context, offer *events.Offer) (*events.Record, error) {
-	if offer.Record.Kind == events.CallRequested {
+// requestOf returns the request that the ledger counts. Any submitter can offer another under the
+// same id, to have the call's secret input go to a tool or a queue of its own choice.
+func (w *Worker) requestOf(ctx context.Context, offer *events.Offer, standing ledger.Standing) (*events.Record, error) {
+	if ledger.Fingerprint(&offer.Record) == standing.Fingerprint {
 		return &offer.Record, nil
 	}
 	row, err := w.Executor.Queries.Row(ctx, offer.Call())

@@ -1,6 +1,8 @@
 package ledger
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"time"
 
 	"graph/events"
@@ -78,6 +80,14 @@ type Standing struct {
 	// Process holds a running call, and Repeatable says whether its tool is safe to repeat.
 	Process    string `json:"process,omitzero"`
 	Repeatable bool   `json:"repeatable,omitzero"`
+	// Fingerprint is that of the request that counts, while the call waits for its first claim.
+	Fingerprint string `json:"fingerprint,omitzero"`
+}
+
+// Fingerprint tells a request from any other that bears its id.
+func Fingerprint(request *events.Record) string {
+	sum := sha256.Sum256(request.Line)
+	return hex.EncodeToString(sum[:16])
 }
 
 // Open reports whether the call is yet to end.
@@ -98,5 +108,5 @@ func (l *Ledger) Standing(id events.ID) (Standing, error) {
 	if call == nil {
 		return Standing{Phase: Ended}, err
 	}
-	return Standing{Phase: Queued, Attempts: call.Attempts}, nil
+	return Standing{Phase: Queued, Attempts: call.Attempts, Fingerprint: call.Fingerprint}, nil
 }

@@ -33,6 +33,8 @@ type Call struct {
 	Request *events.Request `json:"request"`
 	// Attempts counts the claims that have won.
 	Attempts int `json:"attempts,omitzero"`
+	// Fingerprint is that of a queued request, until its first claim.
+	Fingerprint string `json:"fingerprint,omitzero"`
 }
 
 // A Ledger holds the running calls in memory, and on disk the queued ones and the ids of all.
@@ -103,6 +105,7 @@ func (l *Ledger) request(record *events.Record) (Entry, bool, error) {
 	l.calls++
 	l.ids.add(call.ID, call.Number)
 	if call.Request.Queue != "" {
+		call.Fingerprint = Fingerprint(record)
 		return Entry{Record: record, Call: call}, true, l.queued.add(call)
 	}
 	l.open[call.ID] = call
