@@ -105,11 +105,13 @@ func (s *submitter) checkAll(ctx context.Context) error {
 
 func (s *submitter) checkOne(ctx context.Context, i int) error {
 	input := s.Inputs[i]
-	if s.Tool == nil {
+	if s.Tool == nil && !s.Wait {
+		return s.checkNoSecret(i)
+	} else if s.Tool == nil {
 		// With no schema to say which inputs are secret, any may be. Then nothing is left to compare under a key.
-		if s.marks[i] = []string{""}; string(input.Value) != "{}" && (!s.Wait || s.Key != "") {
-			return fmt.Errorf("%w\nNo worker of this queue has recorded it either, so there is no telling which inputs are secret. "+
-				"Start a worker that has it, or submit with --wait and no --key", s.Unknown)
+		if s.marks[i] = []string{""}; string(input.Value) != "{}" && s.Key != "" {
+			return fmt.Errorf("%w\nNo worker of this queue has recorded it either, so --wait keeps all of the input out of the log, "+
+				"and --key has nothing to compare. Start a worker that has it, or leave out one of the two", s.Unknown)
 		}
 		return nil
 	}
@@ -125,6 +127,11 @@ func (s *submitter) checkOne(ctx context.Context, i int) error {
 	case s.Wait:
 		return nil
 	}
+	return s.checkNoSecret(i)
+}
+
+// checkNoSecret fails unless a worker can take the whole input from the log.
+func (s *submitter) checkNoSecret(i int) error {
 	if _, paths := s.redacted(i); len(paths) > 0 {
 		for j, path := range paths {
 			paths[j] = strings.TrimSuffix("input."+path, ".")

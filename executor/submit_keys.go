@@ -78,15 +78,18 @@ func (s *submitter) compare(ctx context.Context, i int, row callindex.Row) (err 
 		}
 	}
 	input, _ := s.redacted(i)
-	now, _ := jsonvalue.Sorted(input) // both are valid
+	// The earlier one may have been recorded before any schema marked its secrets.
+	marked, _ := s.Log.NewSecrets().JSON(earlier.Input, s.marks[i])
+	now, _ := jsonvalue.Sorted(input) // all are valid
 	then, _ := jsonvalue.Sorted(earlier.Input)
+	thenMarked, _ := jsonvalue.Sorted(marked)
 	var difference string
 	switch {
 	case earlier.Tool != s.Name:
 		difference = "of " + earlier.Tool
 	case earlier.Queue == nil || *earlier.Queue != s.Queue:
 		difference = "on another queue"
-	case !bytes.Equal(now, then):
+	case !bytes.Equal(now, then) && !bytes.Equal(now, thenMarked):
 		difference = "with other input"
 	default:
 		return nil

@@ -115,6 +115,9 @@ func (inv *invocation) submit(ctx context.Context, tool string, flags submitFlag
 	}
 	if submission.Unknown != nil {
 		inv.console.Warn(submission.Unknown.Error() + "; no worker of the queue has recorded it either")
+		if !flags.wait {
+			inv.console.Warn("no schema was there to mark secrets, so the input is on record as given; --wait would keep it out of the log")
+		}
 	}
 	if receipt.Known > 0 {
 		inv.console.Hintf("%s had been submitted under this key before.", count(receipt.Known, "call"))

@@ -62,3 +62,19 @@ func TestAToolThatNobodyKnowsYetKeepsAllInputOffTheDisk(t *testing.T) {
 		t.Errorf("recorded: %q", found)
 	}
 }
+
+func TestAToolThatNobodyKnowsYetIsQueuedWithoutWait(t *testing.T) {
+	w := graphtest.New(t)
+	vaultTool(w)
+	submitter := w.In("../elsewhere")
+	call := []string{"call", "submit", "user__vault", "--queue", "q", "--key", "k", "--input", "pin=" + pin}
+	submitter.Run(append(call, "--input", "password="+ambient)...).Exits(1).Is("").Says("input.password", "--wait")
+	id := strings.TrimSpace(submitter.Graph(call...).Says("no schema was there to mark secrets").Stdout)
+	startWorker(w, "--queue", "q")
+	ended(t, w, id, events.StatusOK, 1)
+	// Now a schema marks the pin, and the key still stands for that call.
+	submitter.Run(append(call, "--wait")...).Exits(1).Says(id, "its result holds a secret")
+	if found := w.Recorded(ambient); found != nil || w.Read("ran.txt") != "ran\n" {
+		t.Errorf("recorded: %q, and the tool wrote %q", found, w.Read("ran.txt"))
+	}
+}

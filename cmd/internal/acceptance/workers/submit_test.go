@@ -50,7 +50,7 @@ func TestTheSubmitterNeedsNoFileAndTheDefaultQueueIsTheDirectorys(t *testing.T) 
 	}
 	w.Graph("shape", "show", "user__note").Prints(`"seen_count": 1`)
 	w.Graph("tool", "stats", "--json").Prints(`"calls": 1`)
-	elsewhere.Run("call", "submit", "user__nota", "--input", "n=1", "--queue", queue).Exits(1).Says("unknown tool", "which inputs are secret")
+	elsewhere.Run("call", "submit", "user__nota", "--input", "n=1", "--queue", queue).Exits(0).Says("unknown tool", "no schema")
 
 	noteTool(elsewhere)
 	elsewhere.Graph("call", "submit", "user__note", "--input", "n=2").Says("has no worker")
