@@ -108,14 +108,14 @@ func serveWorkbench(ctx context.Context, l *lab) (get func(path string) error, s
 		_ = cmd.Process.Signal(syscall.SIGTERM)
 		_ = cmd.Wait() // it was told to go
 	}
-	var said string
-	for lines := bufio.NewScanner(stderr); lines.Scan(); said += "\n" + lines.Text() {
+	var said []string
+	for lines := bufio.NewScanner(stderr); lines.Scan(); said = append(said, lines.Text()) {
 		if root, found := strings.CutPrefix(lines.Text(), "Workbench at "); found {
 			return func(path string) error { return getPage(ctx, root+path, token) }, stop, nil
 		}
 	}
 	stop()
-	return nil, nil, fmt.Errorf("%s ended:%s", cmd, said)
+	return nil, nil, fmt.Errorf("%s ended:\n%s", cmd, strings.Join(said, "\n"))
 }
 
 func getPage(ctx context.Context, url, token string) error {

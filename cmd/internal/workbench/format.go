@@ -20,21 +20,22 @@ const previewBytes = 200
 
 func formats() template.FuncMap {
 	return template.FuncMap{
-		"asset":   assetURL,
-		"root":    func() string { return Root },
-		"link":    link,
-		"literal": literalGlob,
-		"when":    func(t time.Time) string { return when(t, time.Now()) },
-		"exactly": func(t time.Time) string { return t.Local().Format("2006-01-02 15:04:05.000 MST") },
-		"took":    took,
-		"lasted":  func(d time.Duration) string { return took(new(d.Milliseconds())) },
-		"number":  number,
-		"count":   count,
-		"size":    size,
-		"preview": preview,
-		"percent": func(part, whole int64) int64 { return 100 * part / max(whole, 1) },
-		"join":    strings.Join,
-		"tree":    wholeTree,
+		"asset":     assetURL,
+		"root":      func() string { return Root },
+		"link":      link,
+		"literal":   literalGlob,
+		"when":      func(t time.Time) string { return when(t, time.Now()) },
+		"exactly":   func(t time.Time) string { return t.Local().Format("2006-01-02 15:04:05.000 MST") },
+		"took":      took,
+		"lasted":    func(d time.Duration) string { return took(new(d.Milliseconds())) },
+		"number":    number,
+		"count":     count,
+		"size":      size,
+		"preview":   preview,
+		"percent":   func(part, whole int64) int64 { return 100 * part / max(whole, 1) },
+		"hasPrefix": strings.HasPrefix,
+		"join":      strings.Join,
+		"tree":      wholeTree,
 	}
 }
 

@@ -44,11 +44,7 @@ func (b *Workbench) roster(v *visit, workers []worker.Info) (roster, error) {
 		return roster{}, err
 	}
 	r := roster{Workers: workers, Queues: app.ListQueues(workers, backlog)}
-	running := b.state(v).OpenCalls
-	for _, queued := range backlog {
-		running -= queued
-	}
-	if running > 0 { // knowing how many there are lets the scan stop at the oldest of them
+	if running := b.state(v).OpenCalls; running > 0 { // knowing how many there are lets the scan stop at the oldest of them
 		filter := callindex.Filter{Status: events.StatusRunning, Internal: true}
 		r.Running, err = b.find(v, projections.Search{Page: callindex.Page{Filter: filter, Limit: min(running, maxRunningCalls)}})
 	}

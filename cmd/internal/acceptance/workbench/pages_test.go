@@ -56,6 +56,7 @@ func TestWorkersAndTheirCalls(t *testing.T) {
 	w := newWorld(t)
 	w.Write(".graph/tools/wait.yaml", "name: wait\nkind: exec\ncommand: sleep\nargs: ['100']\n")
 	b := enter(t, w)
+	w.Graph("call", "submit", "user__wait", "--queue", "unserved")
 	w.Graph("call", "submit", "user__wait", "--queue", "reports")
 	b.get("workers/live").has("reports", "no worker")
 	worker := w.Start("worker", "run", "--queue", "reports")

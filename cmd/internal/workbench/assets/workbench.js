@@ -41,16 +41,17 @@ function swap(container, html) {
   const focused = container.contains(document.activeElement) && document.activeElement.getAttribute('href');
   const before = [...container.children];
   const after = [...parse(html).children].map((next) => {
-    asSent.set(next, next.outerHTML);
-    return before.find((old) => asSent.get(old) === asSent.get(next) && before.splice(before.indexOf(old), 1)) ?? next;
+    const inParts = 'parts' in next.dataset;
+    const shell = inParts ? next.cloneNode() : next;
+    asSent.set(shell, shell.outerHTML);
+    const same = before.findIndex((old) => asSent.get(old) === asSent.get(shell));
+    const [element] = same < 0 ? [shell] : before.splice(same, 1);
+    if (inParts) swap(element, next.innerHTML);
+    else if (same < 0) [element, ...all('*', element)].filter((part) => part.dataset.load).forEach(load);
+    return element;
   });
   before.forEach((old) => old.remove());
-  after.forEach((element, i) => {
-    if (container.children[i] === element) return;
-    const isNew = !element.isConnected;
-    container.insertBefore(element, container.children[i] ?? null);
-    if (isNew) all('[data-load]', element).forEach(load);
-  });
+  after.forEach((element, i) => container.children[i] === element || container.insertBefore(element, container.children[i] ?? null));
   if (focused && !container.contains(document.activeElement)) one(`[href="${CSS.escape(focused)}"]`, container)?.focus({preventScroll: true});
 }
 
@@ -64,14 +65,17 @@ async function load(element) {
   element.ariaBusy = null;
 }
 
+// keepLive asks less often for what takes long, so that an open tab is no load on a long and busy log.
 async function keepLive(element) {
-  for (let seen = ''; ;) {
-    await pause(Number(element.dataset.every));
+  for (let seen = '', cost = 0; ;) {
+    await pause(Math.max(Number(element.dataset.every), seen && Math.min(20 * cost, 10000)));
     const selection = getSelection();
     const inUse = !selection.isCollapsed && element.contains(selection.anchorNode);
     if (document.hidden || inUse || ('pausable' in element.dataset && !one('#live').checked)) continue;
     try {
+      const began = performance.now();
       const response = await request(element.dataset.live, {headers: {'Graph-Seen': seen}});
+      cost = performance.now() - began;
       seen = response.headers.get('Graph-Seen') ?? '';
       if (response.status !== 204) swap(element, await response.text());
       say(one('#offline'), '');
@@ -166,7 +170,7 @@ function onKey(event) {
   if (event.isComposing || event.altKey) return;
   if (key === 'Enter' && (command || (target.matches('[data-line]') && !event.shiftKey))) {
     const form = target.closest('form') ?? one('#test');
-    form?.requestSubmit(one('button', form));
+    if (!event.repeat && !target.matches('.prompt')) form?.requestSubmit(one('button', form));
   } else if (target.matches('input:not([type=checkbox]), textarea, select')) {
     if (key === 'Escape') target.blur();
     return;
