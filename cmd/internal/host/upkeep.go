@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"os"
 	"time"
 
 	"graph/events"
+	"graph/events/durable"
 )
 
 const (
@@ -27,10 +29,14 @@ func (h *host) inspectStore(context.Context) (err error) {
 	return err
 }
 
-// recoverStore opens the store afresh if a write has failed, so that writes go on once there is room.
+// recoverStore opens the store afresh if a write has failed and there is room again.
+// Until then the server still answers reads, which one that had to open on a full disk might not.
 func (h *host) recoverStore() error {
 	select {
 	case <-h.server.WriteFailed():
+		if !h.dir.hasRoom() {
+			return nil
+		}
 		return h.server.Reopen(func() error {
 			_, err := h.dir.inspectStore()
 			return err
@@ -38,6 +44,14 @@ func (h *host) recoverStore() error {
 	default:
 		return nil
 	}
+}
+
+// hasRoom tries a write, since a quota doesn't show in the disk's free space.
+func (d Dir) hasRoom() bool {
+	const probeBytes = 1 << 20
+	probe := d.path("room.partial")
+	defer os.Remove(probe)
+	return durable.WriteFile(probe, make([]byte, probeBytes)) == nil
 }
 
 func (h *host) startUpkeep(ctx context.Context) error {
