@@ -92,7 +92,10 @@ func TestTreeHoldsEveryLevel(t *testing.T) {
 		f.Append(request, logtest.Ending(request, events.StatusOK, `"`+tool+`"`))
 		return request.ID
 	}
-	root := f.call("root", `"root"`).ID
+	// A process that was given up for dead may wake and go on making calls.
+	lost := logtest.Request("root", "{}")
+	f.Append(lost, logtest.Ending(lost, events.StatusUnknown, `"root"`))
+	root := lost.ID
 	first := inside(root, "a")
 	inside(f.call("other", "1").ID, "stray")
 	inside(root, "b")

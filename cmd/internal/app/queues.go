@@ -68,7 +68,7 @@ func (r *Runtime) NewWorker(ctx context.Context, queue string, concurrency int) 
 	if err != nil {
 		return nil, nil, err
 	}
-	r.Pool.Host = nil
+	r.Pool.Host, r.Pool.Shared = nil, true
 	listing := r.Catalog.List(ctx)
 	if err := r.Executor.Definitions.Sync(ctx, listing); errors.Is(err, events.ErrRefused) {
 		slog.Warn("this worker's definitions went unrecorded", "error", err) // a full log still has its queues worked off

@@ -34,7 +34,9 @@ func HashToken(secret string) string {
 
 // CheckToken says why no token can have this name or these limits.
 func CheckToken(token events.Token) error {
-	odd := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-.@", r) }
+	odd := func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-.@", r)
+	}
 	switch name := token.Name; {
 	case strings.HasPrefix(name, tokenPrefix):
 		return errors.New("that is a token's secret, and a name is needed")

@@ -31,6 +31,9 @@ func (u *upload) read(w http.ResponseWriter, r *http.Request, l *load) (err erro
 	if length > maxMessageBytes {
 		return errTooLarge
 	}
+	control := http.NewResponseController(w)
+	_ = control.SetReadDeadline(time.Now().Add(transferWait))
+	defer control.SetReadDeadline(time.Time{}) //nolint:errcheck // both protocols have deadlines
 	if length < 0 {
 		if u.text, err = io.ReadAll(io.LimitReader(r.Body, smallMessage+1)); err != nil || len(u.text) <= smallMessage {
 			return err
@@ -38,12 +41,11 @@ func (u *upload) read(w http.ResponseWriter, r *http.Request, l *load) (err erro
 		length = maxMessageBytes
 	}
 	if length > smallMessage {
+		_ = control.SetReadDeadline(time.Time{})
 		if err := u.hold(r.Context(), l, length); err != nil {
 			return err
 		}
-		control := http.NewResponseController(w)
-		_ = control.SetReadDeadline(time.Now().Add(transferWait))
-		defer control.SetReadDeadline(time.Time{}) //nolint:errcheck // both protocols have deadlines
+		_ = control.SetReadDeadline(time.Now().Add(transferWait)) // the wait for room was not the client's
 	}
 	if r.ContentLength >= 0 {
 		u.text = make([]byte, length)
