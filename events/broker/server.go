@@ -6,8 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"log/slog"
 	"net"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"time"
@@ -146,6 +149,22 @@ func (s *Server) Close() {
 func (s *Server) shutDown() {
 	s.nats.Shutdown()
 	s.nats.WaitForShutdown()
+	select {
+	case <-s.failed:
+		s.DropIndexes()
+	default:
+	}
+}
+
+// DropIndexes has the next start read the blocks themselves. An index that the server saves after a
+// failed write counts that message, so the next start would take it for lost, and need room to note that.
+func (s *Server) DropIndexes() {
+	paths, _ := fs.Glob(os.DirFS(s.dir), "jetstream/*/streams/*/msgs/index.db") // fails only on a bad pattern
+	for _, path := range paths {
+		if err := os.Remove(filepath.Join(s.dir, path)); err != nil {
+			s.logger.Warn("an index of the store was not removed", "error", err)
+		}
+	}
 }
 
 // serverLog keeps the server's fatal error, which Start does not return, and hears of a failed write, which nothing else tells.

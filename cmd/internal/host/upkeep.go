@@ -35,6 +35,7 @@ func (h *host) recoverStore() error {
 	select {
 	case <-h.server.WriteFailed():
 		if !h.dir.hasRoom() {
+			h.server.DropIndexes() // the server goes on saving them, and the host may be killed
 			return nil
 		}
 		return h.server.Reopen(func() error {
