@@ -157,7 +157,7 @@ func (s *Server) shutDown() {
 }
 
 // DropIndexes has the next start read the blocks themselves. An index that the server saves after a
-// failed write counts that message, so the next start would take it for lost, and need room to note that.
+// failed write can disagree with them, and the server then needs room on the disk to open that stream.
 func (s *Server) DropIndexes() {
 	paths, _ := fs.Glob(os.DirFS(s.dir), "jetstream/*/streams/*/msgs/index.db") // fails only on a bad pattern
 	for _, path := range paths {

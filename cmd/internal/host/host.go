@@ -136,6 +136,18 @@ func (h *host) onClose(cleanup func()) {
 
 // close stops the parts in the reverse of the order in which they started.
 func (h *host) close() (err error) {
+	if h.server != nil && h.conn != nil {
+		// After a failed write the server answers no other, and each part would wait in turn to record its last.
+		closed := make(chan struct{})
+		defer close(closed)
+		go func() {
+			select {
+			case <-h.server.WriteFailed():
+				h.conn.Close()
+			case <-closed:
+			}
+		}()
+	}
 	for _, cleanup := range slices.Backward(h.cleanups) {
 		err = errors.Join(err, cleanup())
 	}
