@@ -32,7 +32,7 @@ func TestCampaign(t *testing.T) {
 	for number := range (*count + perRound - 1) / perRound {
 		t.Run(fmt.Sprintf("round%d", number), func(t *testing.T) {
 			r := newRound(t, uint64(number), totals)
-			r.long = long
+			r.long, r.cut = long, number%2 == 1
 			func() {
 				turns <- struct{}{}
 				defer func() { <-turns }()

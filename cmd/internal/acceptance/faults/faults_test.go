@@ -76,15 +76,18 @@ func (r *round) stepClock() bool {
 }
 
 // fillDisk limits the size of the host's files, so that a write stops part of the way and fails, as on a full disk.
-// Half the time the host is also killed, and the next one has to start so.
+// The host may also be killed or stopped, and the next one has to start so.
 func (r *round) fillDisk() bool {
 	const sector = 512 // a full disk still lets a small file be overwritten
 	_, block := r.lastBlock(eventStream)
-	room, kill := []int{0, len(block)}[r.random.IntN(2)]+r.random.IntN(2000), r.random.IntN(2) == 0
+	room, then := r.random.IntN(2)*len(block)+r.random.IntN(2000), r.random.IntN(4)
 	r.impose(hostRole, func(c *conditions) { c.FileBytes = uint64(sector + room) })
 	r.pause()
-	if kill {
+	switch then {
+	case 0:
 		r.signalAll(hostRole, syscall.SIGKILL)
+	case 1:
+		r.stopHost()
 	}
 	r.pause()
 	r.impose(hostRole, func(c *conditions) { c.FileBytes = 0 })

@@ -5,6 +5,10 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"graph/cmd/internal/graphtest"
+	"graph/events"
+	"graph/projections/callindex"
 )
 
 // write makes a call that must succeed.
@@ -13,27 +17,49 @@ func (r *round) write(tag string) {
 	r.call(r.World, directJobs()[0], tag, 0, true).Exits(0)
 }
 
-func TestHostTakesWritesAgainOnceThereIsRoom(t *testing.T) {
-	r := newRound(t, 0, &tally{})
+// failWrite returns once a write of the host has failed with room left for so many bytes. A call is left waiting.
+func (r *round) failWrite(room int) {
 	for i := range 5 { // so that the block is longer than host.log will be
 		r.write(strings.Repeat("x", i+1))
 	}
-	host := r.HostPID()
-	_, block := r.lastBlock(eventStream)
-	r.impose(hostRole, func(c *conditions) { c.FileBytes = uint64(len(block) + 100) })
-	r.callers.Go(func() {
-		for !strings.Contains(r.Read(filepath.Join(r.DataDir, "host.log")), "write error") {
-			r.call(r.World, directJobs()[0], "refused", 0, false)
-		}
+	// The next host has events to seal, and the limit from its start
+	r.withoutHost(func() bool {
+		_, block := r.lastBlock(eventStream)
+		r.impose(hostRole, func(c *conditions) { c.FileBytes = uint64(len(block) + room) })
+		return true
 	})
+	r.t.Cleanup(r.callers.Wait)
+	r.callers.Go(func() { r.call(r.World, directJobs()[0], "waiting", 0, false) })
 	r.WaitFor("a write to fail", func() bool { return strings.Contains(r.Read(filepath.Join(r.DataDir, "host.log")), "write error") })
+}
+
+func TestHostTakesWritesAgainOnceThereIsRoom(t *testing.T) {
+	r := newRound(t, 0, &tally{})
+	r.failWrite(100)
+	host := r.HostPID()
+	r.Graph("call", "list").Prints("xxxxx")
 	r.impose(hostRole, func(c *conditions) { c.FileBytes = 0 })
 	r.write("after")
-	r.callers.Wait()
 	r.Graph("log", "verify", "--strict")
 	if r.HostPID() != host {
 		t.Error("the host was replaced")
 	}
+}
+
+func TestStopAfterAFailedWriteLosesNothing(t *testing.T) {
+	r := newRound(t, 0, &tally{})
+	r.failWrite(0)
+	r.Graph("stop")
+	if diagnostics := r.Read(filepath.Join(r.DataDir, "host.log")); strings.Contains(diagnostics, "no answer in") {
+		t.Errorf("the host waited for its store before it stopped:\n%s", diagnostics)
+	}
+	if r.Read(filepath.Join(r.streamDir(payloadStream), "index.db")) != "" {
+		t.Error("an index was kept, with which the store may not open on a full disk")
+	}
+	r.Graph("call", "list").Prints("xxxxx")
+	r.impose(hostRole, func(c *conditions) { c.FileBytes = 0 })
+	r.write("after")
+	r.Graph("log", "verify", "--strict")
 }
 
 func TestTornLogOpensOnAFullDisk(t *testing.T) {
@@ -48,4 +74,32 @@ func TestTornLogOpensOnAFullDisk(t *testing.T) {
 	r.Graph("call", "list").Prints("user__write")
 	r.impose(hostRole, func(c *conditions) { c.FileBytes = 0 })
 	r.Graph("log", "verify", "--strict")
+}
+
+func TestQueuedCallWhoseClaimIsLost(t *testing.T) {
+	for i, want := range []struct {
+		status events.Status
+		runs   int
+	}{{events.StatusUnknown, 1}, {events.StatusOK, 2}} {
+		j := queuedJobs()[i]
+		t.Run(j.name, func(t *testing.T) {
+			r := newRound(t, 0, &tally{})
+			r.startWorkers(1)
+			id := strings.TrimSpace(r.call(r.World, j, "queued", 0, false).Exits(0).Stdout)
+			r.Graph("call", "wait", id)
+			r.stopWorkers()
+			r.workers.Wait()
+			r.Graph("stop") // so that the queue's consumer is on disk, with the offer settled
+			path, block := r.lastBlock(eventStream)
+			r.Write(path, block[:strings.Index(block, string(events.CallClaimed))])
+
+			r.Graph("log", "accept-damage")
+			r.startWorkers(1)
+			call := graphtest.JSON[callindex.Call](r.Run("call", "wait", id))
+			if runs := len(r.readRuns()["queued"]); call.Status != want.status || runs != want.runs {
+				t.Errorf("it is %s after %d runs, want %+v", call.Status, runs, want)
+			}
+			r.Graph("log", "verify")
+		})
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"time"
 
 	"graph/cmd/internal/graphtest"
 	"graph/events"
@@ -96,7 +97,10 @@ func (r *round) startCallers(ctx context.Context) {
 		random := rand.New(rand.NewPCG(r.random.Uint64(), 0))
 		r.callers.Go(func() {
 			for n := 0; ctx.Err() == nil; n++ {
-				r.call(r.as(callerRole), jobs[random.IntN(len(jobs))], fmt.Sprintf("tag-%d-%d-end", lane, n), random.IntN(80), random.IntN(3) == 0)
+				tag := fmt.Sprintf("tag-%d-%d-end", lane, n)
+				if r.call(r.as(callerRole), jobs[random.IntN(len(jobs))], tag, random.IntN(80), random.IntN(3) == 0).Code > 0 {
+					time.Sleep(200 * time.Millisecond) // or most calls would be refusals
+				}
 			}
 		})
 	}

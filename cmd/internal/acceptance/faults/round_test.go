@@ -27,6 +27,8 @@ type round struct {
 	totals *tally
 	// long allows freezes that outlast graph's patience.
 	long bool
+	// cut is set once the log has been cut, or is not to be.
+	cut bool
 
 	conditions map[role]conditions
 	// progress gets a word when a caller has exited.

@@ -46,9 +46,7 @@ func (r *round) withoutHost(change func() bool) bool {
 	starting, hosting := flock.New(filepath.Join(r.DataDir, "start.lock")), flock.New(filepath.Join(r.DataDir, "host.lock"))
 	defer starting.Close()
 	defer hosting.Close()
-	r.signalAll(callerRole, syscall.SIGCONT) // a frozen one may hold the lock
-	r.signalAll(workerRole, syscall.SIGCONT)
-	r.Must(starting.Lock())
+	r.Must(starting.Lock()) // a frozen process may hold it, until it thaws
 	r.WaitFor("the host to die", func() bool {
 		r.signalAll(hostRole, syscall.SIGKILL)
 		free, err := hosting.TryLock()
@@ -76,7 +74,11 @@ func (r *round) tearWrite() bool {
 }
 
 // cutAcknowledged cuts the log in the ending of a call that has returned. That must stop all calls until it is accepted.
+// Once a round is enough, since the calls that it touches can't be judged.
 func (r *round) cutAcknowledged() bool {
+	if r.cut {
+		return false
+	}
 	tag := fmt.Sprintf("tag-cut-%d-end", len(r.story))
 	before := r.call(r.World, directJobs()[0], tag, 0, true)
 	if strings.Contains(before.Stderr, "the log is damaged") {
@@ -91,6 +93,7 @@ func (r *round) cutAcknowledged() bool {
 	}
 	r.Run("log", "verify").Exits(4)
 	r.Graph("log", "accept-damage")
+	r.cut = true
 	return true
 }
 
