@@ -51,12 +51,7 @@ func (l *Log) firstHidden(ctx context.Context, dir, name string) (uint64, error)
 }
 
 func (l *Log) firstSeqOf(ctx context.Context, message uint64) (uint64, error) {
-	for at := (Position{}); ; {
-		err := l.Read(ctx, at, message-1, func(m *Message) error { at = m.End; return nil })
-		gap, isGap := errors.AsType[*Gap](err)
-		if !isGap {
-			return at.Seq + 1, err
-		}
-		at = gap.Resume()
-	}
+	var before uint64
+	err := l.ReadPastGaps(ctx, Position{}, message-1, func(m *Message) error { before = m.End.Seq; return nil }, nil)
+	return before + 1, err
 }

@@ -1,6 +1,9 @@
 package events
 
-import "context"
+import (
+	"context"
+	"errors"
+)
 
 const messagesAhead = 32
 
@@ -32,4 +35,21 @@ func (l *Log) ReadAhead(ctx context.Context, from Position, through uint64, visi
 		return visitErr
 	}
 	return readErr
+}
+
+// ReadPastGaps is [Log.ReadAhead] for a reader that notes each loss and goes on. lost may be nil.
+func (l *Log) ReadPastGaps(ctx context.Context, from Position, through uint64, visit func(*Message) error, lost func(*Gap) error) error {
+	for {
+		err := l.ReadAhead(ctx, from, through, visit)
+		gap, isGap := errors.AsType[*Gap](err)
+		if !isGap {
+			return err
+		}
+		if lost != nil {
+			if err := lost(gap); err != nil {
+				return err
+			}
+		}
+		from = gap.Resume()
+	}
 }

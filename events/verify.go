@@ -161,27 +161,23 @@ func (l *Log) audit(ctx context.Context, extent Extent, a *audit, visit func(*Re
 		return ErrUnfinishedImport
 	}
 	progress := progressTo(ctx, extent.LastMessage)
-	for from := (Position{}); ; {
-		err := l.ReadAhead(ctx, from, extent.LastMessage, func(message *Message) error {
-			for _, record := range message.Records { // a copy, so that a large payload is let go before the next is loaded
-				unloaded := l.LoadPayload(ctx, &record)
-				if unloaded != nil && !errors.Is(unloaded, ErrDamaged) {
-					return unloaded
-				}
-				a.add(&record, unloaded)
-				if err := visit(&record); err != nil {
-					return err
-				}
+	return l.ReadPastGaps(ctx, Position{}, extent.LastMessage, func(message *Message) error {
+		for _, record := range message.Records { // a copy, so that a large payload is let go before the next is loaded
+			unloaded := l.LoadPayload(ctx, &record)
+			if unloaded != nil && !errors.Is(unloaded, ErrDamaged) {
+				return unloaded
 			}
-			progress(message.End.Message)
-			return nil
-		})
-		gap, isGap := errors.AsType[*Gap](err)
-		if !isGap {
-			return err
+			a.add(&record, unloaded)
+			if err := visit(&record); err != nil {
+				return err
+			}
 		}
-		a.losses, from = append(a.losses, gap.Loss()), gap.Resume()
-	}
+		progress(message.End.Message)
+		return nil
+	}, func(gap *Gap) error {
+		a.losses = append(a.losses, gap.Loss())
+		return nil
+	})
 }
 
 // progressTo returns what reports progress, no more often than a person can follow.

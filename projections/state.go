@@ -126,24 +126,16 @@ func restore(ctx context.Context, log *events.Log, store *snapshot.Store) (*stat
 // fold applies the log up to message number through. It notes any damage and goes on past it.
 // Only one goroutine at a time may fold a state.
 func (s *state) fold(ctx context.Context, through uint64) error {
-	for {
-		err := s.log.ReadAhead(ctx, s.views.Position, through, func(message *events.Message) error {
-			return s.advance(func() error { return s.apply(ctx, message) })
-		})
-		gap, isGap := errors.AsType[*events.Gap](err)
-		if !isGap {
-			return err
-		}
-		err = s.advance(func() error {
+	return s.log.ReadPastGaps(ctx, s.views.Position, through, func(message *events.Message) error {
+		return s.advance(func() error { return s.apply(ctx, message) })
+	}, func(gap *events.Gap) error {
+		return s.advance(func() error {
 			s.views.Losses = append(s.views.Losses, gap.Loss())
 			s.views.Position = gap.Resume()
 			s.unsaved++
 			return nil
 		})
-		if err != nil {
-			return err
-		}
-	}
+	})
 }
 
 // advance makes one change to the views and wakes whoever waits on them.

@@ -9,8 +9,8 @@ import (
 
 const (
 	columnGap = "  "
-	// The last column is cut to fit the terminal, but not below this.
-	minLastColumn = 16
+	// Columns past the terminal's edge are left out, and the one at the edge is cut, but not below this.
+	minLastColumn = 6
 )
 
 // A Cell is one value in a table.
@@ -105,17 +105,20 @@ func (t *Table) align(row []Cell, widths []int) string {
 	if len(t.titles) > 0 {
 		line.WriteString(columnGap)
 	}
-	used := line.Len()
-	for i, cell := range row[:len(row)-1] {
+	used, fitted := line.Len(), t.headed || len(t.titles) > 0
+	for i, cell := range row {
+		if room := t.stream.Width - used; fitted && i > 0 && (i == len(row)-1 || widths[i] > room) {
+			if room >= minLastColumn || uniseg.StringWidth(cell.Text) <= room {
+				line.WriteString(t.stream.Paint(cell.Style, cut(cell.Text, room)))
+			}
+			break
+		}
 		line.WriteString(t.stream.Paint(cell.Style, cell.Text))
-		line.WriteString(strings.Repeat(" ", widths[i]-uniseg.StringWidth(cell.Text)) + columnGap)
-		used += widths[i] + len(columnGap)
+		if i < len(row)-1 {
+			line.WriteString(strings.Repeat(" ", widths[i]-uniseg.StringWidth(cell.Text)) + columnGap)
+			used += widths[i] + len(columnGap)
+		}
 	}
-	last := row[len(row)-1]
-	if t.headed || len(t.titles) > 0 {
-		last.Text = cut(last.Text, max(t.stream.Width-used, minLastColumn))
-	}
-	line.WriteString(t.stream.Paint(last.Style, last.Text))
 	return strings.TrimRight(line.String(), " ")
 }
 

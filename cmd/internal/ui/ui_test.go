@@ -13,6 +13,7 @@ func TestTable(t *testing.T) {
 		want   string
 	}{
 		"pipe":     {ui.Stream{}, "日本\tone two\nb\\u001b[2J\ta description that is too long\n"},
+		"narrow":   {ui.Stream{Width: 17}, "NAME        ABOUT\n日本\nb\\u001b[2J\n"},
 		"terminal": {ui.Stream{Width: 30}, "NAME        ABOUT\n日本        one two\nb\\u001b[2J  a description tha…\n"},
 	} {
 		var got strings.Builder
