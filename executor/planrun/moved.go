@@ -101,13 +101,13 @@ func (r *record) indexWrites() {
 }
 
 // twin finds a write that is like the call, but not surely the same: it was made
-// at another step, or for another item with an input that the log has only in part.
-func (r *record) twin(key string, call executor.Call) *entry {
+// at another step, or for what seems another item. An item that has moved seems so too, if an earlier step reads index.
+func (r *record) twin(call executor.Call) *entry {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, mask := range r.masks[call.Tool] {
 		for _, e := range r.writes[maskedKey(call.Tool, call.Input, mask)] {
-			if !e.used && !e.again && e.matches(call.Tool, call.Input, false) && !r.ofAnotherItem(key, e) {
+			if !e.used && !e.again && e.matches(call.Tool, call.Input, false) {
 				return e
 			}
 		}

@@ -35,7 +35,7 @@ func (v recorded) Invoke(ctx context.Context, call executor.Call) (executor.Outc
 	if len(at.withheld) > 0 {
 		return executor.Outcome{}, r.need(at.withheld)
 	}
-	switch done, err := v.countsAsDone(ctx, key, call, same, other); {
+	switch done, err := v.countsAsDone(ctx, call, same, other); {
 	case err != nil:
 		return executor.Outcome{}, err
 	case done != nil && done.inDoubt():
@@ -61,11 +61,11 @@ func (r *record) reuse(e *entry) executor.Outcome {
 }
 
 // countsAsDone asks, where running the call could have an effect twice. It returns the earlier call that is to stand for it, if any.
-func (v recorded) countsAsDone(ctx context.Context, key string, call executor.Call, same, other *entry) (*entry, error) {
+func (v recorded) countsAsDone(ctx context.Context, call executor.Call, same, other *entry) (*entry, error) {
 	at := placeOf(ctx)
 	var twin *entry
 	if same == nil {
-		twin = at.record.twin(key, call)
+		twin = at.record.twin(call)
 	}
 	earlier, choices, why := same, []Consent{Repeat, Skip}, "may have had its effect"
 	switch {

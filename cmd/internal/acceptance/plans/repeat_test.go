@@ -120,8 +120,32 @@ func TestAnItemKeepsItsOwnResultOfACallThatAllItemsMake(t *testing.T) {
 	w.Write("fail.a", "")
 	run := runOf(w.Run("plan", "run", "p", `{"at_once":2}`, "--json").Exits(1))
 	w.Shell("rm fail.a")
-	w.Graph("plan", "resume", run, `{"at_once":1}`)
+	run = runOf(w.Run("plan", "resume", run, `{"at_once":1}`, "--json").Exits(1).Says("may have done what this step would do"))
+	w.Graph("plan", "resume", run, `{"at_once":1}`, "--yes")
 	want(t, written(), "b1 a2")
+}
+
+func TestAnItemThatMovesBehindAStepThatReadsIndexIsNotWrittenAgainUnasked(t *testing.T) {
+	w := graphtest.New(t)
+	written := writer(w)
+	w.ShellTool("place", `echo {}`, "{{input.n}}")
+	w.ShellTool("check", `[ ! -e "fail.$1" ]; echo {}`, "{{input.n}}")
+	writePlan(w, "p", `steps:
+  - id: M
+    tool_name: map
+    input:
+      over: "{{input.items}}"
+      on_error: "{{input.on_error}}"
+      do:
+        - {id: place, tool_name: user__place, input: {n: "{{index}}"}}
+        - {id: check, tool_name: user__check, input: {n: "{{item}}"}}
+        - {id: write, tool_name: user__write, input: {n: "{{item}}"}}
+  - {id: last, tool_name: user__check, input: {n: last}}`)
+	w.Shell("touch fail.a fail.last")
+	run := runOf(w.Run("plan", "run", "p", `{"items":["a","b"],"on_error":"skip"}`, "--json").Exits(1))
+	w.Shell("rm fail.a fail.last")
+	w.Run("plan", "resume", run, `{"items":["b","a"],"on_error":"fail"}`).Exits(1).Says("may have done what this step would do")
+	want(t, written(), "b")
 }
 
 func TestAWriteAfterARepeatedCallStillAsksInTheNextResume(t *testing.T) {
