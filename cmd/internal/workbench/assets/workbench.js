@@ -94,10 +94,10 @@ async function follow(panel) {
     if (prompt && prompt !== shown && document.activeElement.id !== 'source') (one('textarea, select, input', prompt) ?? prompt).focus();
     shown = prompt;
     try {
+      await pause(50);
       const html = await get(next);
       if (panel.turn !== turn) return;
       swap(panel, html);
-      await pause(50);
     } catch (error) {
       say(one('#offline'), error.message);
       if (error.status) return;
