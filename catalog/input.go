@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -35,6 +36,9 @@ func BuildInput(base jsontext.Value, pairs []string, inputSchema jsontext.Value)
 		if !ok || key == "" {
 			// The pair is not quoted: it may be a secret that lost its key.
 			return nil, fmt.Errorf("--input takes KEY=VALUE, but number %d has no KEY=", i+1)
+		}
+		if !utf8.ValidString(key) {
+			return nil, fmt.Errorf("the key of --input number %d is not valid UTF-8", i+1)
 		}
 		value, err := outline.FromText(key, text)
 		if err != nil {
