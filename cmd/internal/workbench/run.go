@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -130,6 +131,8 @@ func (r *run) confirm(ctx context.Context, tool *catalog.Definition, call execut
 	return err
 }
 
+var errAbandoned = errors.New("nobody answered in 12 hours")
+
 func (r *run) put(ctx context.Context, p *prompt) (jsontext.Value, error) {
 	p.reply = make(chan reply, 1)
 	r.update(func(v *runView) {
@@ -139,6 +142,8 @@ func (r *run) put(ctx context.Context, p *prompt) (jsontext.Value, error) {
 			v.Prompts = append(v.Prompts, p)
 		}
 	})
+	// Otherwise an abandoned run would keep its real values in memory for ever.
+	defer time.AfterFunc(signInLife, func() { r.stop(errAbandoned) }).Stop()
 	select {
 	case got := <-p.reply:
 		return got.answer, got.err
@@ -195,13 +200,19 @@ func (all *runs) of(s *session) []*run {
 	return slices.DeleteFunc(slices.Clone(all.all), func(r *run) bool { return r.bearer != s.bearer })
 }
 
-func (all *runs) waiting(s *session) (keys []string) {
+// An openRun is one that can still be answered or stopped.
+type openRun struct {
+	Key, Tool string
+	Waits     bool
+}
+
+func (all *runs) open(s *session) (open []openRun) {
 	for _, r := range all.of(s) {
-		if view, _ := r.snapshot(); len(view.Prompts) > 0 {
-			keys = append(keys, r.key)
+		if view, _ := r.snapshot(); !view.Ended {
+			open = append(open, openRun{Key: r.key, Tool: view.Tool, Waits: len(view.Prompts) > 0})
 		}
 	}
-	return keys
+	return open
 }
 
 // start makes a call that outlasts the request, so that a reload doesn't cancel it.

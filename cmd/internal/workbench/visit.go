@@ -137,7 +137,7 @@ func (b *Workbench) whenChanged(show handler) handler {
 		if err != nil {
 			return err
 		}
-		seen := fmt.Sprint(extent.LastMessage, b.runs.waiting(v.session))
+		seen := fmt.Sprint(extent.LastMessage, b.runs.open(v.session))
 		if v.w.Header().Set(seenHeader, seen); v.r.Header.Get(seenHeader) == seen {
 			v.w.WriteHeader(http.StatusNoContent)
 			return nil
@@ -150,13 +150,13 @@ func (b *Workbench) whenChanged(show handler) handler {
 type state struct {
 	projections.Summary
 	Unreachable error
-	// Waiting are the runs that wait for this person.
-	Waiting []string
+	// Runs are those that this person has started.
+	Runs []openRun
 }
 
 func (b *Workbench) state(v *visit) state {
 	status, err := b.runtime.Host.Status(v.ctx())
-	return state{Summary: status.Summary, Unreachable: err, Waiting: b.runs.waiting(v.session)}
+	return state{Summary: status.Summary, Unreachable: err, Runs: b.runs.open(v.session)}
 }
 
 func (b *Workbench) showState(v *visit) error { return v.part("state", b.state(v)) }

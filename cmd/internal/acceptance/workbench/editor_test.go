@@ -117,3 +117,13 @@ func TestARunWaitsForItsPerson(t *testing.T) {
 		t.Errorf("the run that was left is %s", call.Status)
 	}
 }
+
+func TestEveryPageLeadsBackToARunningCall(t *testing.T) {
+	w := newWorld(t)
+	gate := w.GateTool("slow")
+	b := enter(t, w)
+	b.post("runs", "tool", "user__slow")
+	gate.WaitRuns(1)
+	b.get(b.get("workers").find(`href="(runs/[^"]*)">user__slow is running`)).has("Stop")
+	gate.Open()
+}

@@ -170,7 +170,7 @@ function onKey(event) {
   if (event.isComposing || event.altKey) return;
   if (key === 'Enter' && (command || (target.matches('[data-line]') && !event.shiftKey))) {
     const form = target.closest('form') ?? one('#test');
-    if (!event.repeat && !target.matches('.prompt')) form?.requestSubmit(one('button', form));
+    if (!event.repeat && !target.matches('.prompt')) form?.requestSubmit(target.matches('button[name=choice]') ? target : one('button', form));
   } else if (target.matches('input:not([type=checkbox]), textarea, select')) {
     if (key === 'Escape') target.blur();
     return;
@@ -189,9 +189,12 @@ function onKey(event) {
 
 document.addEventListener('keydown', onKey);
 
-document.addEventListener('click', async ({target}) => {
+document.addEventListener('click', async (event) => {
+  const {target} = event;
   const button = target.closest('button');
-  if (button?.dataset.more) showMore(button);
+  // The next prompt takes the place of the last one so fast that a double click would answer both.
+  if (event.detail > 1 && button?.closest('.prompt')) event.preventDefault();
+  else if (button?.dataset.more) showMore(button);
   else if (button?.dataset.copy) copy(button.dataset.copy);
   else if (button?.matches('[data-sign-out]')) await post('sign-out').finally(() => location.reload());
   else if (!target.closest('a, button') && getSelection().isCollapsed) target.closest('tr')?.querySelector('a.row')?.click();
