@@ -91,7 +91,8 @@ func TestQueuedCallWhoseClaimIsLost(t *testing.T) {
 			r.workers.Wait()
 			r.Graph("stop") // so that the queue's consumer is on disk, with the offer settled
 			path, block := r.lastBlock(eventStream)
-			r.Write(path, block[:strings.Index(block, string(events.CallClaimed))])
+			unclaimed, _, _ := strings.Cut(block, string(events.CallClaimed))
+			r.Write(path, unclaimed)
 
 			r.Graph("log", "accept-damage")
 			r.startWorkers(1)
