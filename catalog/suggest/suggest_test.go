@@ -13,7 +13,7 @@ func TestHint(t *testing.T) {
 		"tagNam":        "; did you mean tagName?",
 		"git_lgo":       "; did you mean user__git_log?",
 		"user__gti_log": "; did you mean user__git_log?",
-		"nmae":          "; did you mean name?",
+		"naem":          "; did you mean name?",
 		"colour":        "",
 	} {
 		if got := suggest.Hint(typed, known); got != want {

@@ -15,7 +15,7 @@ func randomJSON(random *rand.Rand, depth int) string {
 	texts := []string{`""`, `"a"`, `"\u0061"`, `"b\\"`, `"\"]}"`, `"é\n\/"`, `"<,:>"`}
 	kind := random.IntN(4)
 	if depth == 0 || kind == 0 {
-		scalars := append(texts, "0.10", "-1e9", "true", "null")
+		scalars := append([]string{"0.10", "-1e9", "true", "null"}, texts...)
 		return scalars[random.IntN(len(scalars))]
 	}
 	items := make([]string, random.IntN(5))
