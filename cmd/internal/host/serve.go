@@ -51,7 +51,10 @@ func Serve(ctx context.Context, options Options) error {
 	open := func(ctx context.Context) error { return s.open(ctx, options) }
 	var err error
 	if options.IdleExit > 0 {
-		err = open(ctx) // its starter holds the start lock
+		if err = open(ctx); errors.Is(err, errHostCameUp) { // its starter holds the start lock
+			options.Ready()
+			return nil
+		}
 	} else {
 		err = options.Dir.withStartLock(ctx, func(ctx context.Context) error {
 			if running, gone, err := options.Dir.stopHost(ctx, stopRequest{OnlyAutomatic: true}); err != nil {
@@ -91,7 +94,7 @@ type serving struct {
 func (s *serving) open(ctx context.Context, options Options) (err error) {
 	waiting, cancel := context.WithTimeout(ctx, handoverWait)
 	defer cancel()
-	if s.lock, err = options.Dir.lock(waiting, hostLockFile); err != nil {
+	if s.lock, err = options.Dir.lockHost(waiting, true); err != nil {
 		return err
 	}
 	if err := os.WriteFile(s.lock.Path(), []byte(strconv.Itoa(os.Getpid())), 0o600); err != nil {

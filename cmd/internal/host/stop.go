@@ -9,6 +9,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/gofrs/flock"
+
 	"graph/cmd/internal/build"
 	"graph/events/broker"
 )
@@ -88,11 +90,34 @@ func (d Dir) stopHost(ctx context.Context, request stopRequest) (host Identity, 
 	if err != nil && d.isUp() {
 		return host, false, fmt.Errorf("stop the host: %w", err)
 	}
-	lock, err := d.lock(ctx, hostLockFile)
-	if err != nil {
+	lock, err := d.lockHost(ctx, conn == nil)
+	if errors.Is(err, errHostCameUp) {
+		return d.stopHost(ctx, request)
+	} else if err != nil {
 		return host, false, err
 	}
 	return host, true, lock.Close()
+}
+
+var errHostCameUp = errors.New("another host has just started")
+
+// lockHost waits for the host lock or, if unlessUp is set, until a host is up.
+// The start lock doesn't rule that out: a host goes on starting when its starter is killed.
+func (d Dir) lockHost(ctx context.Context, unlessUp bool) (*flock.Flock, error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	go func() {
+		for unlessUp && ctx.Err() == nil {
+			if time.Sleep(10 * lockPoll); ctx.Err() == nil && d.isUp() {
+				cancel(errHostCameUp)
+			}
+		}
+	}()
+	lock, err := d.lock(ctx, hostLockFile)
+	if err != nil && errors.Is(context.Cause(ctx), errHostCameUp) {
+		return nil, errHostCameUp
+	}
+	return lock, err
 }
 
 func (d Dir) isUp() bool {

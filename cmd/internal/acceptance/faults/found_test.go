@@ -1,10 +1,13 @@
 package faults
 
 import (
+	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/gofrs/flock"
 
 	"graph/cmd/internal/graphtest"
 	"graph/events"
@@ -101,6 +104,30 @@ func TestQueuedCallWhoseClaimIsLost(t *testing.T) {
 				t.Errorf("it is %s after %d runs, want %+v", call.Status, runs, want)
 			}
 			r.Graph("log", "verify")
+		})
+	}
+}
+
+func TestHostWhoseStarterDiedIsFound(t *testing.T) {
+	for _, command := range [][]string{{"stop"}, {"call", "list"}} {
+		t.Run(command[0], func(t *testing.T) {
+			r := newRound(t, 0, &tally{})
+			r.write("before")
+			// With its socket out of sight, a frozen host is as one that is still starting.
+			host, socket := r.HostPID(), filepath.Join(r.DataDir, "host.sock")
+			r.Must(syscall.Kill(host, syscall.SIGSTOP))
+			t.Cleanup(func() { r.signalAll(hostRole, syscall.SIGCONT) })
+			r.Must(os.Rename(socket, socket+".hidden"))
+			asker := r.Start(command...)
+			r.WaitFor("the start lock to be taken", func() bool {
+				lock := flock.New(filepath.Join(r.DataDir, "start.lock"))
+				defer lock.Close()
+				free, _ := lock.TryLock()
+				return !free
+			})
+			r.Must(os.Rename(socket+".hidden", socket))
+			r.Must(syscall.Kill(host, syscall.SIGCONT))
+			asker.Wait().Exits(0)
 		})
 	}
 }
