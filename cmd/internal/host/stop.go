@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+	"github.com/nats-io/nats.go"
 
 	"graph/cmd/internal/build"
 	"graph/events/broker"
@@ -86,6 +87,10 @@ func (d Dir) stopHost(ctx context.Context, request stopRequest) (host Identity, 
 		if err == nil && !request.appliesTo(host) {
 			return host, false, nil
 		}
+	}
+	if errors.Is(err, nats.ErrNoResponders) && ctx.Err() == nil { // it is closing, or opening its store afresh
+		time.Sleep(10 * lockPoll)
+		return d.stopHost(ctx, request)
 	}
 	if err != nil && d.isUp() {
 		return host, false, fmt.Errorf("stop the host: %w", err)
