@@ -6,6 +6,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"graph/catalog"
+	"graph/events/redact"
 	"graph/executor/model"
 	"graph/projections"
 )
@@ -26,7 +27,7 @@ type card struct {
 	input             jsontext.Value
 }
 
-// cardOf shows a recorded example only in the project that it came from.
+// cardOf shows a recorded example only in the project that it came from, and never one with a stand-in that the model might take for real.
 func cardOf(tool projections.Tool, project string, withExample bool) card {
 	lines := []string{model.FitText(strings.TrimSpace(tool.Description), descriptionBudget)}
 	if tool.ReadOnly {
@@ -45,7 +46,7 @@ func cardOf(tool projections.Tool, project string, withExample bool) card {
 		lines = append(lines, "Output schema (declared): "+string(model.FitJSON(shape, shapeBudget)))
 	case shape != nil && !tool.CallerShaped:
 		lines = append(lines, "Output schema (observed in past calls, so perhaps incomplete): "+string(model.FitJSON(shape, shapeBudget)))
-		if example == nil && tool.Observed.ExampleFrom == project {
+		if example == nil && tool.Observed.ExampleFrom == project && !strings.Contains(string(tool.Observed.Example), redact.Placeholder) {
 			example = tool.Observed.Example
 		}
 	}

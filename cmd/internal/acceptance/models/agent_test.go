@@ -144,6 +144,8 @@ args: [-c, 'echo "$1" > got; cat session', sh, '{{input.phrase}}']
 	server.Add(use("user__login", `{"phrase":"[redacted]"}`), say("Password? Tell me the password again."))
 	w.Graph("ask", "--thread", "again")
 	holds(t, server.Last().LastMessage(), "a secret that was not kept")
+	holds(t, server.Last().Tools["user__login"], "access_token")
+	lacks(t, server.Last().Tools["user__login"], "[redacted]")
 	holds(t, w.Read("got"), pin)
 	w.Graph("thread", "show", graphtest.JSON[struct {
 		Threads []struct {
