@@ -87,6 +87,9 @@ func TestFullLogRefusesNewCallsOnly(t *testing.T) {
 	wantStatuses(t, w, events.StatusOK)
 	w.Graph("tool", "list").Prints("user__gate")
 
+	// The last tenth must have room for a seal, whenever one lands.
+	w.WriteGlobalConfig("")
+	w.Graph("tool", "test", "builtin__reshape", "--input", "shape="+strings.Repeat("x ", 20_000))
 	w.WriteGlobalConfig("[log]\nmax_bytes = " + strconv.Itoa(w.Status().Bytes*10/9) + "\n")
 	w.Graph("tool", "test", "user__gate").Is(graphtest.GateResult).Says("nearly full")
 }
