@@ -20,6 +20,12 @@ func (d *Definitions) review(ctx context.Context, tools *catalog.Catalog, tool *
 	if tool.Kind != catalog.KindMCP || d.isRecorded(tool) {
 		return false, nil
 	}
+	// A flood of first calls would otherwise each ask the log, and each wait in turn to record the same listing.
+	d.reviewing.Lock()
+	defer d.reviewing.Unlock()
+	if d.isRecorded(tool) {
+		return false, nil
+	}
 	standings, err := d.Record(ctx, tools, tool)
 	if err != nil {
 		return false, err

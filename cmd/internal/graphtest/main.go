@@ -15,7 +15,8 @@ import (
 )
 
 // minParallel lets tests that only wait, such as for a dead caller's silence, overlap the rest.
-const minParallel = 24
+// Many more would starve each other's processes until they met graph's own time limits.
+const minParallel = 6
 
 // Main is the TestMain of an acceptance package. It puts the test binary on
 // PATH as graph, and as each of the extra commands.

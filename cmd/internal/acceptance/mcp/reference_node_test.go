@@ -11,7 +11,10 @@ import (
 	"graph/cmd/internal/graphtest"
 )
 
+// Each test begins with `mcp test`, since a listing gives up on a server that is slow to start, as Node is on a busy machine.
+
 func checkEverything(w *graphtest.World) {
+	w.Graph("mcp", "test", "everything")
 	w.Graph("tool", "list").Prints("everything__echo", "everything__get-sum")
 	w.Graph("tool", "test", "everything__echo", "--input", "message=007", "--fail").Prints("Echo: 007")
 	w.Graph("tool", "test", "everything__get-structured-content", "--input", "location=Chicago", "--fail").Prints(`"temperature"`)
@@ -40,6 +43,7 @@ func TestEverythingOverHTTP(t *testing.T) {
 func TestFilesystem(t *testing.T) {
 	w := graphtest.New(t)
 	w.WriteGlobalConfig("[mcp.files]\ncommand = 'mcp-server-filesystem'\nargs = ['.']\n")
+	w.Graph("mcp", "test", "files")
 	w.Graph("mcp", "tools", "files").Prints("files__read_text_file")
 	path := "path=" + w.Path("note.txt")
 	w.Graph("tool", "test", "files__write_file", "--input", path, "--input", "content=a <b> é", "--fail")
@@ -50,6 +54,7 @@ func TestFilesystem(t *testing.T) {
 func TestMemory(t *testing.T) {
 	w := graphtest.New(t)
 	w.WriteGlobalConfig(fmt.Sprintf("[mcp.memory]\ncommand = 'mcp-server-memory'\nenv = { MEMORY_FILE_PATH = %q }\n", w.Path("memory.jsonl")))
+	w.Graph("mcp", "test", "memory")
 	w.Graph("mcp", "tools").Prints("memory__read_graph")
 	w.Graph("tool", "test", "memory__create_entities", `{"entities": [{"name": "kettle", "entityType": "thing", "observations": ["boils"]}]}`, "--fail")
 	w.Graph("tool", "test", "memory__read_graph", "--fail").Prints("kettle", "boils")
