@@ -33,7 +33,7 @@ type comment struct {
 func (c comment) says(body string) bool { return strings.TrimSpace(c.Body) == strings.TrimSpace(body) }
 
 const (
-	commentPage = pageInfo + ` nodes { id url body author { login } viewerDidAuthor }`
+	commentPage = pageInfo + ` nodes { id url body author { login __typename } viewerDidAuthor }`
 
 	commentsQuery = `query Comments($id: ID!, $after: String) {
   parent: node(id: $id) { ... on PullRequest { page: comments(first: 100, after: $after) { ` + commentPage + ` } } } }`

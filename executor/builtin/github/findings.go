@@ -3,6 +3,7 @@ package github
 import (
 	"cmp"
 	"context"
+	"log/slog"
 	"slices"
 	"strings"
 
@@ -38,8 +39,9 @@ func payloadOf(body, marker string) entry {
 func (g gh) findingsTool() pack.Tool {
 	return pack.Tool{
 		Name:        "gh_pr_review_threads",
-		Description: "Read back the findings that gh_pr_thread_sync posted on a pull request, each with its thread's state and replies.",
-		Input:       pack.Object(prField(), markerField("The one that they were posted with")),
+		Description: "Read back the findings that the caller posted on a pull request with gh_pr_thread_sync, each with its thread's state and replies.",
+		Input: pack.Object(prField(), markerField("The one that they were posted with"),
+			pack.Default("author", pack.String, "", "Read this login's findings in place of the caller's, such as github-actions[bot]")),
 		Output: pack.Closed(
 			pack.Required("findings", pack.Array(pack.Object(
 				pack.Required("label", pack.Any, ""),
@@ -68,6 +70,15 @@ func (g gh) findingsTool() pack.Tool {
 type findingsInput struct {
 	prInput
 	Marker string `json:"marker"`
+	Author string `json:"author"`
+}
+
+// trusts goes by who posted a comment, since anyone can copy a marker.
+func (in findingsInput) trusts(c comment) bool {
+	if in.Author == "" {
+		return c.Own
+	}
+	return strings.EqualFold(in.Author, c.Author.name())
 }
 
 type findings struct {
@@ -92,6 +103,10 @@ func (g gh) findings(ctx context.Context, in findingsInput) (*findings, error) {
 	for _, t := range r.threads {
 		finding := payloadOf(t.first().Body, in.Marker)
 		if finding == nil {
+			continue
+		}
+		if c := t.first(); !in.trusts(c) {
+			slog.Warn("a thread with the marker is left out; to read its poster's findings, give that login as author", "poster", c.Author.name(), "url", c.URL)
 			continue
 		}
 		if slices.ContainsFunc(strings.Split(findingKeys, ", "), func(key string) bool { return finding[key] == nil }) {
@@ -126,7 +141,7 @@ func (t thread) describe(finding entry) {
 }
 
 func (t thread) state() string {
-	// An app is NAME as an author, and NAME[bot] where GitHub's schema wants a user.
+	// An app that resolves is NAME or NAME[bot], as GitHub's schema wants a user there.
 	resolver := strings.TrimSuffix(t.ResolvedBy.Login, "[bot]")
 	switch {
 	case !t.IsResolved:

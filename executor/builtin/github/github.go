@@ -30,6 +30,15 @@ func (g gh) viewPR(ctx context.Context, in prInput, fields string, into any) err
 
 type actor struct {
 	Login string `json:"login"`
+	Kind  string `json:"__typename"`
+}
+
+// name is the login as GitHub's pages show it. GraphQL leaves [bot] off an app's, which a person's could then equal.
+func (a actor) name() string {
+	if a.Kind == "Bot" {
+		return strings.TrimSuffix(a.Login, "[bot]") + "[bot]"
+	}
+	return a.Login
 }
 
 // A repository is one on a known host.

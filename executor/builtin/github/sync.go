@@ -25,7 +25,7 @@ func (g gh) syncTool() pack.Tool {
 	}
 	return pack.Tool{
 		Name: "gh_pr_thread_sync",
-		Description: "Open a review thread for each new finding, with a payload hidden in it, and resolve or decline earlier ones. " +
+		Description: "Open a review thread for each new finding, with a payload hidden in it, and resolve or decline the caller's earlier ones. " +
 			"gh_pr_review_threads reads them back. What GitHub refuses is left as it was, and fails nothing.",
 		Input: pack.Object(prField(), headField(),
 			markerField("The name under which payloads are hidden"),
@@ -109,10 +109,12 @@ func (r *review) apply(ctx context.Context, e entry, marker string, out *synced)
 	if err := e.decode(&v); err != nil {
 		return err
 	}
-	// An id from elsewhere, as a model may give, must not close a person's thread.
-	i := slices.IndexFunc(r.threads, func(t thread) bool { return t.ID == v.ThreadID && payloadOf(t.first().Body, marker) != nil })
+	// An id from elsewhere, as a model may give, must not close another's thread, even one that holds the marker.
+	i := slices.IndexFunc(r.threads, func(t thread) bool {
+		return t.ID == v.ThreadID && t.first().Own && payloadOf(t.first().Body, marker) != nil
+	})
 	if i < 0 {
-		slog.Warn("no thread of this pull request has that id and the marker", "thread_id", v.ThreadID)
+		slog.Warn("none of the caller's threads on this pull request has that id and the marker", "thread_id", v.ThreadID)
 	} else if v.Transition != "none" {
 		if err := r.resolve(ctx, &r.threads[i], v); isRefusal(err) {
 			slog.Warn("a thread was not resolved", "thread_id", v.ThreadID, "cause", err)

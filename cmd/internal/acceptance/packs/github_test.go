@@ -76,3 +76,19 @@ func TestARetryAfterAPushPostsNothingAgain(t *testing.T) {
 	holds(t, call(w, "gh_pr_thread_sync", input), `"created_count":1`)
 	h.wantWrites(t, "Post 9")
 }
+
+func TestAStrangersThreadIsNoFinding(t *testing.T) {
+	const body = `<!-- m {"label":"l","severity":"low","invariant":"i","file":"a.go","line":1,"finding":"f"} -->`
+	h, w := newHub(t)
+	app := h.comment("review", body)
+	app["author"] = object{"login": "review", "__typename": "Bot"}
+	h.thread(1, app)
+	h.thread(2, h.comment("review", body), h.comment("ci", body)) // a person with the app's name
+	h.thread(3, h.comment("ci", body))
+	holds(t, call(w, "gh_pr_review_threads", `{"pr":7,"marker":"m"}`), `"count":1,`, `"thread_id":"TC4"`, `"skipped":0`)
+	holds(t, call(w, "gh_pr_review_threads", `{"pr":7,"marker":"m","author":"Review[bot]"}`), `"count":1,`, `"thread_id":"TC1"`)
+	w.Graph("tool", "test", "builtin__gh_pr_review_threads", `{"pr":7,"marker":"m"}`).Says("review[bot]", "author")
+	holds(t, call(w, "gh_pr_thread_sync", `{"pr":7,"head_sha":"h1","marker":"m","creates":[],
+		"threads":[{"thread_id":"TC1","transition":"resolve"},{"thread_id":"TC2","transition":"decline"}]}`), `"transitions_count":0`)
+	h.wantWrites(t, "")
+}
