@@ -30,7 +30,7 @@ func planRunCommand(inv *invocation) *cobra.Command {
 		Long: `Run a plan and print its output. The run is a call, and so is each of its tool steps.
 
 It exits 3 if the input is missing or invalid, and 4 if an exit step ends it with an error.`,
-		Example:           "  graph plan run latest_changes --input count=2\n  graph plan run clean_tree --json",
+		Example:           "  graph plan run latest_changes --input count=2\n  graph plan run no_fixups --json",
 		Args:              cobra.RangeArgs(1, 2),
 		ValidArgsFunction: inv.completePlanName,
 		RunE: inv.annotating(func(ctx context.Context, runtime *app.Runtime, args []string) error {

@@ -75,3 +75,10 @@ func TestTheTreeOfNestedPlans(t *testing.T) {
       └─ (map)
          └─ user__write`)
 }
+
+func TestTheOriginalsEditingCommandsAreExplained(t *testing.T) {
+	w := graphtest.New(t)
+	for _, args := range [][]string{{"plan", "new", "p", "--name", "P"}, {"plans", "set", "p", "name", "P"}, {"plan", "unset", "p"}, {"plan", "step", "add", "p", "--json"}} {
+		w.Run(args...).Exits(1).Is("").Says("plan "+args[1]+" is a command of the original graph", "graph plan validate")
+	}
+}
