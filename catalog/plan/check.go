@@ -2,7 +2,6 @@ package plan
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -33,13 +32,13 @@ type Checker struct {
 // A Report is the outcome of a check.
 type Report struct {
 	Findings
-	// NeedsModel names the first part of the plan, or of one that it calls, that asks a model.
-	NeedsModel string
+	// Models has each role that is asked by the plan, or by one that it calls.
+	Models []ModelUse
 }
 
 // Check finds missing tools, cycles and paths that lead nowhere, in p and in the plans that it calls.
 func (c Checker) Check(ctx context.Context, p *Plan) Report {
-	w := &checking{Checker: c, results: map[string]form{}, deepest: map[string][]string{}}
+	w := &checking{Checker: c, tools: map[string]*catalog.Definition{}, results: map[string]form{}, deepest: map[string][]string{}}
 	w.visit(ctx, p, nil)
 	if chain := w.deepest[p.Tool()]; len(chain) > MaxLevels {
 		add(&w.Problems, p, 0, "plans are nested deeper than the limit of %d levels: %s", MaxLevels, showChain(chain))
@@ -50,6 +49,7 @@ func (c Checker) Check(ctx context.Context, p *Plan) Report {
 type checking struct {
 	Checker
 	Report
+	tools   map[string]*catalog.Definition
 	results map[string]form
 	// deepest has, for each plan that has been visited, the longest chain of plans that starts with it.
 	deepest map[string][]string
@@ -67,9 +67,6 @@ func (w *checking) visit(ctx context.Context, p *Plan, callers []string) {
 	callers = append(slices.Clip(callers), p.Tool())
 	var below []string
 	for step := range p.All() {
-		if step.NeedsModel() {
-			w.needModel(fmt.Sprintf("the %s step at %s:%d", step.Tool, p.File, step.Line))
-		}
 		if step.Control != nil {
 			continue
 		}
@@ -84,18 +81,10 @@ func (w *checking) visit(ctx context.Context, p *Plan, callers []string) {
 			below = w.deepest[step.Tool]
 		}
 	}
-	if p.Solver != nil {
-		w.needModel("the solver of " + p.Tool())
-	}
+	w.noteModels(p)
 	w.deepest[p.Tool()] = append([]string{p.Tool()}, below...)
 	found := trace(p, func(tool string) form { return w.results[tool] })
 	w.Problems, w.Notes = append(w.Problems, found.Problems...), append(w.Notes, found.Notes...)
-}
-
-func (w *checking) needModel(what string) {
-	if w.NeedsModel == "" {
-		w.NeedsModel = what
-	}
 }
 
 func (c Checker) find(ctx context.Context, name string) (*catalog.Definition, error) {
@@ -129,7 +118,7 @@ func (w *checking) lookUp(ctx context.Context, p *Plan, step *Step) *Plan {
 	if shape.Declared {
 		from = "the output schema of "
 	}
-	w.results[step.Tool] = schemaForm(shape.Schema, shape.Declared, from+step.Tool)
+	w.tools[step.Tool], w.results[step.Tool] = tool, schemaForm(shape.Schema, shape.Declared, from+step.Tool)
 	if tool == nil {
 		return nil
 	}

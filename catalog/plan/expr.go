@@ -25,6 +25,14 @@ type Expr struct {
 	uses    []use
 }
 
+// tree is the expression as it is written, decoded. A nil one gives nil.
+func (e *Expr) tree() (tree any) {
+	if e != nil {
+		tree, _ = jsonvalue.Decode(e.written) // it has been parsed as a tree
+	}
+	return tree
+}
+
 // A use is the tags of one string.
 type use struct {
 	line int

@@ -6,7 +6,6 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"graph/catalog/yamlfile"
-	"graph/shapes/jsonvalue"
 )
 
 const defaultMaxIterations = 8
@@ -50,11 +49,8 @@ func field[T any](r *reader, keys yamlfile.Mapping, key string, absent T, parse 
 	case len(e.uses) > 0:
 		f.Expr = e
 	default:
-		value, err := jsonvalue.Decode(e.written)
-		if err == nil {
-			f.Value, err = parse(value)
-		}
-		if err != nil {
+		var err error
+		if f.Value, err = parse(e.tree()); err != nil {
 			r.Errorf(keys.Get(key), "%s %v", key, err)
 		}
 	}
@@ -178,8 +174,7 @@ func (r *reader) ask(node *yaml.Node) Control {
 		r.required(keys, "default")
 	}
 	if schema := ask.Schema.Value; schema != nil && ask.Default != nil && len(ask.Default.uses) == 0 {
-		value, _ := jsonvalue.Decode(ask.Default.written) // it has been parsed as a tree
-		if err := schema.Check(value); err != nil {
+		if err := schema.Check(ask.Default.tree()); err != nil {
 			r.Errorf(keys.Get("default"), "default %v", err)
 		}
 	}

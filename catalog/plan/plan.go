@@ -193,18 +193,3 @@ func (s *Step) Branches() []Branch {
 	}
 	return nil
 }
-
-// NeedsModel reports whether the step itself, its bodies aside, asks a model.
-func (s *Step) NeedsModel() bool {
-	switch c := s.Control.(type) {
-	case *Exit:
-		return c.Gate != nil && c.Gate.Infer != nil
-	case *Decide:
-		return c.Gate.Infer != nil
-	case *Filter:
-		return c.Gate.Infer != nil
-	case *Agent:
-		return true
-	}
-	return false
-}

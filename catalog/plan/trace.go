@@ -166,8 +166,7 @@ func (t *tracer) formOf(e *Expr) form {
 	if e == nil || t.resultOf == nil {
 		return form{}
 	}
-	tree, _ := jsonvalue.Decode(e.written) // it has been parsed as a tree
-	return t.formOfTree(tree)
+	return t.formOfTree(e.tree())
 }
 
 func (t *tracer) formOfTree(tree any) form {

@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"graph/catalog"
+	"graph/catalog/plan"
 	"graph/events"
 	"graph/events/redact"
 	"graph/executor"
@@ -50,7 +51,7 @@ type Task struct {
 	Role, System string
 	// Topic picks the tools to show first, where not all fit.
 	Topic string
-	// Grant narrows that of Parent.
+	// Grant narrows that of Parent for the calls that the model chooses. A plan that it allows may call what it needs.
 	Grant executor.Grant
 	// Describe has the tools described but not offered, for a model that writes about them.
 	Describe bool
@@ -155,6 +156,9 @@ func (s *Session) run(ctx context.Context, wish *model.ToolCall, step string) (m
 	default:
 		call.Tool = s.toolbox.Catalog.RealName(ctx, name)
 		s.Called = append(s.Called, Called{Tool: call.Tool, Round: s.Rounds})
+		if strings.HasPrefix(call.Tool, plan.Prefix) && s.task.Grant.Check(&catalog.Definition{Name: call.Tool}) == nil {
+			call.Scope.Grant = nil // a person wrote its steps; the parent's grant still holds for them
+		}
 	}
 	outcome, err := s.task.Invoker.Invoke(ctx, call)
 	if err != nil {

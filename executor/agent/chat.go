@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 
+	"graph/catalog/config"
 	"graph/events"
 	"graph/executor"
 	"graph/executor/model"
@@ -28,15 +29,27 @@ type Answer struct {
 	Turn   events.ID `json:"-"`
 }
 
-// Chat adds a turn to a thread, or starts one if thread is nil.
-func (a *Agent) Chat(ctx context.Context, invoker executor.Invoker, scope executor.Scope, thread *projections.Thread, message, piped string) (answer Answer, err error) {
-	if err := a.Models.Check(model.RoleChat); err != nil {
+// A Turn is what a person says next.
+type Turn struct {
+	Thread  *projections.Thread // nil starts one
+	Message string
+	Piped   string   // context for the message
+	Tools   []string // globs; none for all
+}
+
+// Chat adds a turn to a thread.
+func (a *Agent) Chat(ctx context.Context, invoker executor.Invoker, scope executor.Scope, next Turn) (answer Answer, err error) {
+	thread, message := next.Thread, next.Message
+	if err := a.Models.Check(config.RoleChat); err != nil {
 		return answer, err
 	}
-	input := projections.TurnInput{Message: message, Context: model.FitText(piped, PipedBudget)}
+	input := projections.TurnInput{Message: message, Context: model.FitText(next.Piped, PipedBudget)}
 	task := Task{
-		Role: model.RoleChat, Topic: message, Stream: true,
+		Role: config.RoleChat, Topic: message, Stream: true,
 		System: model.FitText(cmp.Or(a.Models.Config.Prompts.Chat, chatPrompt), model.SystemBudget),
+	}
+	if len(next.Tools) > 0 {
+		task.Grant = executor.Grant{{Tools: next.Tools}}
 	}
 	said := model.Says(model.FitText(message, PipedBudget))
 	if input.Context != "" {

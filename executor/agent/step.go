@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"graph/catalog/config"
 	"graph/executor"
 	"graph/executor/model"
 )
@@ -47,7 +48,7 @@ func (a *Agent) RunStep(ctx context.Context, parent executor.Call, invoker execu
 		limit.Tools = []string{""} // matches no name
 	}
 	s := a.Start(Task{
-		Parent: parent, Invoker: invoker, Step: step.Key, Role: cmp.Or(step.Role, model.RoleChat), Topic: step.Prompt, Grant: executor.Grant{limit},
+		Parent: parent, Invoker: invoker, Step: step.Key, Role: cmp.Or(step.Role, config.RoleChat), Topic: step.Prompt, Grant: executor.Grant{limit},
 		System: form.Instruct(model.FitText(cmp.Or(step.System, stepPrompt), model.SystemBudget)), LastSchema: step.Schema,
 	})
 	result := StepResult{Output: jsontext.Value("{}")}

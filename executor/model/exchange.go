@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"strconv"
 	"strings"
@@ -36,6 +37,8 @@ type outage struct {
 	error
 	// wait is how long the provider asks to be left alone, if it says.
 	wait *time.Duration
+	// lasting is set if it says that asking again is of no use.
+	lasting bool
 }
 
 // A sender speaks one provider's protocol. It fills in the exchange as the reply arrives.
@@ -79,9 +82,26 @@ func httpClient() *http.Client {
 	return &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 }
 
+// listen returns the response, of which every byte now ends a silence: the SDKs drop pings and comments, which are sent just for that.
+func (x *exchange) listen() *http.Response {
+	if x.response != nil {
+		x.response.Body = audible{x.response.Body, x.silence}
+	}
+	return x.response
+}
+
+type audible struct {
+	io.ReadCloser
+	silence *time.Timer
+}
+
+func (a audible) Read(buf []byte) (int, error) {
+	a.silence.Reset(maxSilence)
+	return a.ReadCloser.Read(buf)
+}
+
 // heard notes an event that adds some text to the reply.
 func (x *exchange) heard(texts ...string) error {
-	x.silence.Reset(maxSilence)
 	x.events++
 	for _, text := range texts {
 		x.size += len(text)
@@ -114,14 +134,7 @@ func (x *exchange) unfinished(cause error, body string) error {
 	case r == nil:
 		return outage{error: fmt.Errorf("it can't be reached: %w", cause)}
 	case r.StatusCode >= http.StatusMultipleChoices:
-		err := errors.New(strings.TrimSuffix(fmt.Sprintf("HTTP %d: %s", r.StatusCode, cmp.Or(complaint(body), http.StatusText(r.StatusCode))), ": "))
-		if r.StatusCode == http.StatusRequestTimeout || r.StatusCode == http.StatusTooManyRequests || r.StatusCode >= http.StatusInternalServerError {
-			return outage{error: err, wait: retryAfter(r.Header)}
-		}
-		if r.StatusCode == http.StatusUnauthorized {
-			return fmt.Errorf("%w (check api_key in [providers.%s])", err, x.Provider)
-		}
-		return err
+		return x.refused(body)
 	case body != "":
 		return outage{error: fmt.Errorf("%w: %s", errBrokeOff, complaint(body))}
 	case x.events == 0 && !strings.Contains(r.Header.Get("Content-Type"), "event-stream"):
@@ -130,6 +143,21 @@ func (x *exchange) unfinished(cause error, body string) error {
 		return outage{error: fmt.Errorf("%w: %w", errBrokeOff, cause)}
 	default:
 		return outage{error: errBrokeOff}
+	}
+}
+
+// refused tells an outage from an HTTP error that would come again, as both SDKs do.
+func (x *exchange) refused(body string) error {
+	status, advice := x.response.StatusCode, x.response.Header.Get("X-Should-Retry")
+	err := errors.New(strings.TrimSuffix(fmt.Sprintf("HTTP %d: %s", status, cmp.Or(complaint(body), http.StatusText(status))), ": "))
+	switch {
+	case status == http.StatusRequestTimeout, status == http.StatusConflict, status == http.StatusTooManyRequests,
+		status >= http.StatusInternalServerError, advice == "true":
+		return outage{error: err, wait: retryAfter(x.response.Header), lasting: advice == "false"}
+	case status == http.StatusUnauthorized:
+		return fmt.Errorf("%w (check api_key in [providers.%s])", err, x.Provider)
+	default:
+		return err
 	}
 }
 
@@ -145,11 +173,15 @@ func complaint(body string) string {
 }
 
 func retryAfter(header http.Header) *time.Duration {
-	value := header.Get("Retry-After")
-	if seconds, err := strconv.ParseFloat(value, 64); err == nil && seconds >= 0 {
-		return new(time.Duration(min(seconds, 1e9) * float64(time.Second)))
+	for _, form := range []struct {
+		name string
+		unit time.Duration
+	}{{"Retry-After-Ms", time.Millisecond}, {"Retry-After", time.Second}} {
+		if count, err := strconv.ParseFloat(header.Get(form.name), 64); err == nil && count >= 0 {
+			return new(time.Duration(min(count, 1e9) * float64(form.unit)))
+		}
 	}
-	if at, err := http.ParseTime(value); err == nil {
+	if at, err := http.ParseTime(header.Get("Retry-After")); err == nil {
 		return new(max(time.Until(at), 0))
 	}
 	return nil

@@ -124,7 +124,7 @@ func sendOpenAI(ctx context.Context, x *exchange) error {
 		client.Options = append(client.Options, option.WithAPIKey(x.endpoint.APIKey))
 	}
 	err := client.Post(ctx, "chat/completions", []byte(jsonvalue.MustMarshal(x.openAIRequest())), &x.response)
-	stream := ssestream.NewStream[openai.ChatCompletionChunk](ssestream.NewDecoder(x.response), err)
+	stream := ssestream.NewStream[openai.ChatCompletionChunk](ssestream.NewDecoder(x.listen()), err)
 	defer stream.Close()
 	var reply openAIReply
 	for stream.Next() {

@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"graph/catalog"
+	"graph/catalog/config"
 	"graph/catalog/template"
 	"graph/executor"
 	"graph/shapes/jsonvalue"
@@ -74,7 +75,7 @@ func questionOf(tool *catalog.Definition, input jsontext.Value) (q question, err
 		return q, fmt.Errorf("prompt: %w", err)
 	}
 	given := tree.(map[string]any) // the executor admits only objects
-	q.role, q.system, q.schema = cmp.Or(spec.Model, RoleChat), spec.System, tool.OutputSchema
+	q.role, q.system, q.schema = cmp.Or(spec.Model, config.RoleChat), spec.System, tool.OutputSchema
 	if role, _ := given["model"].(string); spec.CallerModel && role != "" {
 		q.role = role
 	}
@@ -96,7 +97,7 @@ type Verdict struct {
 // Judge puts a yes/no question to a role, by default the judge.
 func (c *Client) Judge(ctx context.Context, invoker executor.Invoker, step, role, text string) (verdict Verdict, err error) {
 	value, err := c.answer(ctx, invoker, question{
-		step: step, role: cmp.Or(role, RoleJudge), system: judgePrompt, text: text, schema: jsontext.Value(verdictSchema),
+		step: step, role: cmp.Or(role, config.RoleJudge), system: judgePrompt, text: text, schema: jsontext.Value(verdictSchema),
 	})
 	if err != nil {
 		return verdict, err
@@ -123,7 +124,7 @@ func (c *Client) Solve(ctx context.Context, invoker executor.Invoker, p Problem)
 	const heading = "\n\nData:\n"
 	text += heading + string(FitJSON(p.Data, MessageBudget-len(text)-len(heading)))
 	conversation := Conversation{
-		Client: c, Invoker: invoker, Step: p.Step, Role: RoleSolver, System: FitText(cmp.Or(p.System, solverPrompt), SystemBudget), Stream: p.Stream,
+		Client: c, Invoker: invoker, Step: p.Step, Role: config.RoleSolver, System: FitText(cmp.Or(p.System, solverPrompt), SystemBudget), Stream: p.Stream,
 	}
 	reply, err := conversation.Say(ctx, Turn{Message: Says(text)})
 	return reply.Text(), err

@@ -115,7 +115,7 @@ func (r *request) askPatiently(ctx context.Context, choice config.Fallback) erro
 	for attempt, backoff := 1, firstBackoff; ; attempt, backoff = attempt+1, 2*backoff {
 		err := r.askOnce(ctx, t)
 		down, passing := errors.AsType[outage](err)
-		if !passing || ctx.Err() != nil {
+		if !passing || down.lasting || ctx.Err() != nil {
 			return err
 		}
 		wait := backoff - rand.N(backoff/4)
@@ -169,7 +169,8 @@ func (c *Client) withoutCredentials(err error) error {
 		}
 	}
 	if down, passing := errors.AsType[outage](err); passing {
-		return outage{error: errors.New(text), wait: down.wait}
+		down.error = errors.New(text)
+		return down
 	}
 	return errors.New(text)
 }

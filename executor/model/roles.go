@@ -13,16 +13,6 @@ import (
 	"graph/catalog/suggest"
 )
 
-// The roles that need no table of their own, since they fall back to the default one.
-const (
-	RoleDefault = "default"
-	RoleChat    = "chat"
-	RolePlanner = "planner"
-	RoleSolver  = "solver"
-	RoleRepair  = "repair"
-	RoleJudge   = "judge"
-)
-
 // ErrNotConfigured means that a role has no model.
 var ErrNotConfigured = errors.New("no model is configured")
 
@@ -52,14 +42,14 @@ func (c *Client) Check(role string) error {
 
 // choices are a role's model and then its fallbacks.
 func (c *Client) choices(role string) ([]config.Fallback, error) {
-	standard := []string{RoleDefault, RoleChat, RolePlanner, RoleSolver, RoleRepair, RoleJudge}
+	standard := []string{config.RoleDefault, config.RoleChat, config.RolePlanner, config.RoleSolver, config.RoleRepair, config.RoleJudge}
 	table := role
 	if _, own := c.Config.Models[role]; !own && slices.Contains(standard, role) {
-		table = RoleDefault
+		table = config.RoleDefault
 	}
 	chosen, ok := c.Config.Models[table]
 	switch {
-	case !ok && (table == RoleDefault || len(c.Config.Models) == 0):
+	case !ok && (table == config.RoleDefault || len(c.Config.Models) == 0):
 		return nil, fmt.Errorf("%w for the role %s; add lines like these to ~/.config/graph/config.toml or ./.graph/config.toml:%s",
 			ErrNotConfigured, role, sampleConfig)
 	case !ok:

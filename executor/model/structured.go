@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"graph/catalog/config"
 	"graph/catalog/schema"
 	"graph/executor"
 	"graph/shapes/jsonvalue"
@@ -72,7 +73,7 @@ func (c *Client) Output(ctx context.Context, invoker executor.Invoker, step stri
 	if len(problems) == 0 {
 		return value, nil
 	}
-	repair := Conversation{Client: c, Invoker: invoker, Step: step, Role: RoleRepair, System: form.Instruct(repairPrompt)}
+	repair := Conversation{Client: c, Invoker: invoker, Step: step, Role: config.RoleRepair, System: form.Instruct(repairPrompt)}
 	// The provider is not asked to enforce the schema, which would force the model to invent what the reply lacks.
 	mended, err := repair.Say(ctx, Turn{Message: Says("The reply:\n" + reply + "\n\nWhat is wrong with it:\n- " + strings.Join(problems, "\n- "))})
 	if err != nil {

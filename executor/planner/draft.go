@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"graph/catalog"
+	"graph/catalog/config"
 	"graph/catalog/plan"
 	"graph/catalog/toolfile"
 	"graph/catalog/yamlfile"
@@ -73,14 +74,14 @@ type drafting struct {
 }
 
 func (p *Planner) draft(ctx context.Context, invoker executor.Invoker, scope executor.Scope, goal string, kind drafting) (draft Draft, err error) {
-	if err := p.Agent.Models.Check(model.RolePlanner); err != nil {
+	if err := p.Agent.Models.Check(config.RolePlanner); err != nil {
 		return draft, err
 	}
 	input := struct {
 		Goal string `json:"goal"`
 	}{goal}
 	call := model.Internal(kind.call, "", input, func(ctx context.Context, call executor.Call, children executor.Invoker) executor.Result {
-		session := p.Agent.Start(agent.Task{Parent: call, Invoker: children, Role: model.RolePlanner, System: kind.system, Topic: goal, Describe: true})
+		session := p.Agent.Start(agent.Task{Parent: call, Invoker: children, Role: config.RolePlanner, System: kind.system, Topic: goal, Describe: true})
 		draft, err := kind.write(ctx, session, goal)
 		return model.Result(ctx, draft, err)
 	})

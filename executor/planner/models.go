@@ -1,11 +1,13 @@
 package planner
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"graph/catalog/config"
 	"graph/executor"
 	"graph/executor/agent"
 	"graph/executor/model"
@@ -16,14 +18,15 @@ import (
 // Steps implements [planrun.Models].
 type Steps struct{ With *agent.Agent }
 
-// Ready fails if no role at all can be asked.
-func (s Steps) Ready() error {
-	for role := range s.With.Models.Config.Models {
-		if s.With.Models.Check(role) == nil {
+// Ready says why a role can't be asked. With no role, any one will do.
+func (s Steps) Ready(role string) error {
+	models := s.With.Models
+	for other := range models.Config.Models {
+		if role == "" && models.Check(other) == nil {
 			return nil
 		}
 	}
-	return s.With.Models.Check(model.RoleDefault)
+	return models.Check(cmp.Or(role, config.RoleDefault))
 }
 
 // Judge answers an infer gate.

@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"graph/catalog"
+	"graph/catalog/config"
 	"graph/catalog/plan"
 	"graph/catalog/yamlfile"
 	"graph/executor"
@@ -74,9 +75,9 @@ func (p *Planner) Run(ctx context.Context, _ *catalog.Definition, call executor.
 	var output struct {
 		Answer string `json:"answer"`
 	}
-	err := errors.Join(jsonvalue.Unmarshal(call.Input, &input), p.Agent.Models.Check(model.RolePlanner))
+	err := errors.Join(jsonvalue.Unmarshal(call.Input, &input), p.Agent.Models.Check(config.RolePlanner))
 	if err == nil {
-		err = p.Agent.Models.Check(model.RoleSolver) // or the steps would run for nothing
+		err = p.Agent.Models.Check(config.RoleSolver) // or the steps would run for nothing
 	}
 	if err == nil {
 		output.Answer, err = p.answer(ctx, call, children, input.Query)
@@ -86,7 +87,7 @@ func (p *Planner) Run(ctx context.Context, _ *catalog.Definition, call executor.
 
 func (p *Planner) answer(ctx context.Context, call executor.Call, children executor.Invoker, query string) (string, error) {
 	session := p.Agent.Start(agent.Task{
-		Parent: call, Invoker: children, Role: model.RolePlanner, System: plannerPrompt + "\n" + languagePrompt, Topic: query, Describe: true,
+		Parent: call, Invoker: children, Role: config.RolePlanner, System: plannerPrompt + "\n" + languagePrompt, Topic: query, Describe: true,
 	})
 	attempts, say := p.Plans.Attempts(call, children), query
 	var trouble string

@@ -22,8 +22,8 @@ const solverKey = "solver"
 // tool call through calls, with the given ctx, under step keys that start with
 // Step and are the same in every run, so that they can be resumed and replayed.
 type Models interface {
-	// Ready says why no model can be asked, if none can.
-	Ready() error
+	// Ready says why a role can't be asked, if it can't. The empty role stands for any.
+	Ready(role string) error
 	Judge(ctx context.Context, calls executor.Invoker, judgement Judgement) (Verdict, error)
 	// Agent returns {output, iterations, tools_called, final}.
 	Agent(ctx context.Context, calls executor.Invoker, task Task) (jsontext.Value, error)

@@ -102,7 +102,7 @@ func TestMapReportsTheLowestFailure(t *testing.T) {
 // solver stands in for a model, and answers with what it was told.
 type solver struct{ planrun.Models }
 
-func (solver) Ready() error { return nil }
+func (solver) Ready(string) error { return nil }
 
 func (solver) Solve(_ context.Context, _ executor.Invoker, p planrun.Problem) (string, error) {
 	return p.Query + string(p.Data["a"]) + string(p.Data["b"]) + p.RanOut[0], nil

@@ -116,9 +116,14 @@ func (e *engine) preflight(ctx context.Context) error {
 	if len(found.Problems) > 0 {
 		return plan.Summary(found.Problems)
 	}
-	if found.NeedsModel != "" && e.at.record == nil { // a record may hold every reply
-		if err := e.Models.Ready(); err != nil {
-			return fmt.Errorf("%s needs a model, so no step has run: %w", found.NeedsModel, err)
+	if r := e.at.record; r == nil || r.replanned { // an earlier run's record may hold every reply
+		for _, use := range found.Models {
+			if use.Prompt && e.call.Scope.Queue != "" {
+				continue
+			}
+			if err := e.Models.Ready(use.Role); err != nil {
+				return fmt.Errorf("%s needs a model, so no step has run: %w", use.By, err)
+			}
 		}
 	}
 	e.at.checked.Store(e.plan, struct{}{})

@@ -33,9 +33,9 @@ func (r *Runtime) addModels() {
 	r.Executor.Runners[catalog.KindPrompt], r.Executor.Runners[catalog.KindPlanner] = models, r.Planner
 }
 
-// Ask adds a turn to a thread, or starts one if thread is nil. piped is context for the message.
-func (r *Runtime) Ask(ctx context.Context, scope executor.Scope, thread *projections.Thread, message, piped string) (agent.Answer, error) {
-	return r.Planner.Agent.Chat(ctx, r.Executor, scope, thread, message, piped)
+// Ask adds a turn to a thread.
+func (r *Runtime) Ask(ctx context.Context, scope executor.Scope, turn agent.Turn) (agent.Answer, error) {
+	return r.Planner.Agent.Chat(ctx, r.Executor, scope, turn)
 }
 
 // Thread finds one of the project's threads. With no id it is the latest, or nil if there is none.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"graph/catalog/config"
 	"graph/cmd/internal/app"
 	"graph/events"
 	"graph/executor"
@@ -31,7 +32,7 @@ func (f *talkFlags) register(command *cobra.Command) {
 	flags := command.Flags()
 	flags.StringVar(&f.thread, "thread", "", "go on with this project's latest thread, or with --thread=`ID`")
 	flags.Lookup("thread").NoOptDefVal = latestThread
-	flags.StringArrayVar(&f.limit.Tools, "tools", nil, "allow only the tools that match `GLOB`; may be repeated")
+	flags.StringArrayVar(&f.limit.Tools, "tools", nil, "offer only the tools and plans that match `GLOB`; may be repeated")
 	flags.BoolVar(&f.limit.ReadOnly, "read-only", false, "allow only read-only tools")
 }
 
@@ -56,7 +57,7 @@ func (inv *invocation) modelRuntime(ctx context.Context, role string) (*app.Runt
 }
 
 func (inv *invocation) startTalk(ctx context.Context, flags talkFlags) (*talk, error) {
-	runtime, err := inv.modelRuntime(ctx, model.RoleChat)
+	runtime, err := inv.modelRuntime(ctx, config.RoleChat)
 	t := &talk{inv: inv, runtime: runtime, limit: flags.limit}
 	if err == nil && flags.thread == latestThread {
 		t.thread, err = runtime.Thread(ctx, "")
@@ -72,14 +73,14 @@ func (t *talk) say(ctx context.Context, message, piped string) error {
 	if err != nil {
 		return err
 	}
-	if t.limit.ReadOnly || len(t.limit.Tools) > 0 {
-		scope.Grant = executor.Grant{t.limit}
+	if t.limit.ReadOnly {
+		scope.Grant = executor.Grant{{ReadOnly: true}}
 	}
 	if scope.Person.Started == nil {
 		scope.Person.Started = func(call executor.Call) { t.inv.console.Excerptf("→ %s %s", call.Tool, call.Input) }
 	}
 	narrator := t.inv.narrate(&scope)
-	answer, err := t.runtime.Ask(ctx, scope, t.thread, message, piped)
+	answer, err := t.runtime.Ask(ctx, scope, agent.Turn{Thread: t.thread, Message: message, Piped: piped, Tools: t.limit.Tools})
 	if !answer.Turn.IsZero() {
 		if t.thread == nil {
 			t.thread = &projections.Thread{ID: answer.Thread, Title: message}

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"graph/catalog/config"
 	"graph/cmd/internal/app"
 	"graph/executor"
-	"graph/executor/model"
 	"graph/executor/planner"
 	"graph/projections/usage"
 )
@@ -38,7 +38,7 @@ func draftCommand(inv *invocation, what, example string, write drafter) *cobra.C
 			if goal == "" {
 				return usageErrorf("the goal is empty")
 			}
-			runtime, err := inv.modelRuntime(ctx, model.RolePlanner)
+			runtime, err := inv.modelRuntime(ctx, config.RolePlanner)
 			if err != nil {
 				return err
 			}

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"graph/catalog"
+	"graph/catalog/config"
 	"graph/catalog/plan"
 	"graph/cmd/internal/app"
 	"graph/executor/model"
@@ -115,7 +116,7 @@ func (b *Workbench) showEditor(v *visit) error {
 	if err != nil {
 		return err
 	}
-	page := editorPage{Kind: v.r.PathValue("kind"), NoModel: (&model.Client{Config: b.runtime.Config}).Check(model.RolePlanner)}
+	page := editorPage{Kind: v.r.PathValue("kind"), NoModel: (&model.Client{Config: b.runtime.Config}).Check(config.RolePlanner)}
 	if path := v.query("file"); path != "" {
 		page.File, page.Text, err = b.runtime.ReadOwnFile(source, path)
 	} else {

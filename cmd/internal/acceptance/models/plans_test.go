@@ -77,6 +77,53 @@ func TestAnAgentStepThatCannotAnswer(t *testing.T) {
 	holds(t, last.LastMessage(), "not permitted")
 }
 
+func TestEachRoleOfAPlanIsCheckedBeforeItsFirstStep(t *testing.T) {
+	w, server := withModel(t, modeltest.OpenAI)
+	w.Write(".graph/config.toml", strings.Replace(server.Config(), "models.default", "models.quick", 1))
+	tagsTool(w)
+	const first = "  - {id: tags, tool_name: user__tags}\n"
+	w.Write(".graph/plans/inner.yaml", plan("inner", first+"solver: {query_to_answer: which}\n"))
+	for step, want := range map[string]string{
+		"plan__inner": "the solver of plan__inner needs a model",
+		"exit, input: {infer: Done, status: success}":                       "role judge",
+		"filter, input: {over: [1], infer: Odd, model: quik}":               `unknown model role "quik"`,
+		"agent, input: {prompt: count, output_schema: " + countSchema + "}": "role chat",
+		"builtin__infer, input: {instruction: x, model: slow}":              `unknown model role "slow"`,
+		"plan_and_execute, input: {query: x}":                               "role planner",
+	} {
+		w.Write(".graph/plans/p.yaml", plan("p", first+"  - {id: then, tool_name: "+step+"}\n"))
+		w.Run("plan", "run", "p").Exits(1).Says("no step has run", want)
+	}
+	if runs(w) > 0 {
+		t.Error("a step ran for a plan that could not finish")
+	}
+
+	server.Add(say("one"), say("two"))
+	w.Write(".graph/plans/p.yaml", plan("p", `  - {id: a, tool_name: builtin__infer, input: {instruction: x, model: quick}}
+  - {id: b, tool_name: builtin__infer, input: {instruction: x, model: "{{input.role}}"}}
+  - {id: c, tool_name: decide, input: {if: {value: 1, op: eq, to: 2}, then: {tool_name: builtin__infer, input: {instruction: x}}}}
+`))
+	w.Graph("plan", "run", "p", "-i", "role=quick")
+}
+
+func TestAPlanThatAModelMayCallRunsItsOwnSteps(t *testing.T) {
+	wishes := modeltest.Reply{Calls: []modeltest.Call{{Tool: "user__tags", Arguments: "{}"}, {Tool: "plan__other", Arguments: "{}"}, {Tool: "plan__tags", Arguments: "{}"}}}
+	w, server := withModel(t, modeltest.Anthropic)
+	tagsTool(w)
+	for _, name := range []string{"tags", "other"} {
+		w.Write(".graph/plans/"+name+".yaml", plan(name, "  - {id: tags, tool_name: user__tags}\noutput: {tags: '{{tags}}'}\n"))
+	}
+	w.Write(".graph/plans/p.yaml", plan("p", "  - {id: a, tool_name: agent, input: {prompt: count, tools: [plan__tags], output_schema: "+countSchema+"}}\n"))
+	for i, args := range [][]string{{"plan", "run", "p"}, {"ask", "count", "--tools", "plan__tags"}} {
+		server.Add(wishes, say(`{"n":1}`))
+		w.Graph(args...)
+		holds(t, server.Last().LastMessage(), "user__tags is not among", "plan__other is not among", "v2.0")
+		if runs(w) != i+1 {
+			t.Errorf("after %v the tool has run %d times", args, runs(w))
+		}
+	}
+}
+
 func execute(w *graphtest.World) graphtest.Result {
 	return w.Run("tool", "test", "plan_and_execute", "-i", "query=what is the {{latest}} tag?", "--fail")
 }
