@@ -8,6 +8,8 @@ import (
 	"math/big"
 	"slices"
 	"strings"
+
+	"graph/catalog/template"
 )
 
 // An Op is the operator of a comparison.
@@ -22,8 +24,9 @@ func (op Op) Unary() bool {
 	return op == "empty" || op == "not_empty"
 }
 
-// Holds compares two decoded values. Numbers are compared exactly, whatever their size.
+// Holds compares two values of templates. Numbers are compared exactly, whatever their size.
 func (op Op) Holds(value, to any) (bool, error) {
+	value, to = template.Open(value), template.Open(to)
 	switch op {
 	case "eq", "ne":
 		return equal(value, to) == (op == "eq"), nil
@@ -75,7 +78,8 @@ func contains(value, to any) (bool, error) {
 }
 
 func equal(a, b any) bool {
-	switch a := a.(type) {
+	b = template.Open(b)
+	switch a := template.Open(a).(type) {
 	case json.Number:
 		b, ok := b.(json.Number)
 		return ok && (a == b || compareNumbers(a, b) == 0)

@@ -77,6 +77,7 @@ func typeName(value any) string {
 }
 
 func parseArray(value any) ([]any, error) {
+	value = template.Open(value)
 	items, ok := value.([]any)
 	if !ok {
 		return nil, fmt.Errorf("must be an array, not %s", typeName(value))

@@ -13,7 +13,7 @@ import (
 	"graph/catalog/suggest"
 )
 
-// Roots holds the values that paths start from, as jsonvalue.Decode gives them. Rendering only reads them.
+// Roots holds the values that paths start from, as jsonvalue.Decode or [Lazy] gives them. Rendering only reads them.
 type Roots map[string]any
 
 // The ways in which a path can fail.
@@ -29,7 +29,7 @@ var (
 // follow walks path down from value. It returns the last value reached and how many keys led there.
 func (r *renderer) follow(value any, path []string) (reached any, steps int) {
 	for i, key := range path {
-		value = r.note.unwrap(value)
+		value = Open(r.note.unwrap(value))
 		next, ok := child(value, key, i == len(path)-1)
 		if !ok {
 			return value, i

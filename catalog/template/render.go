@@ -98,7 +98,7 @@ func (r *renderer) splice(n *node) error {
 
 func (r *renderer) section(n *node) error {
 	value, err := r.resolve(n)
-	if err != nil || truthy(value) == (n.kind == invertedNode) {
+	if value = Open(value); err != nil || truthy(value) == (n.kind == invertedNode) {
 		return err
 	}
 	items, loops := value.([]any)
@@ -188,6 +188,9 @@ func truthy(value any) bool {
 
 // AsText is value as it stands in text: null is empty, and arrays and objects are indented JSON.
 func AsText(value any) (string, error) {
+	if l, isLazy := value.(*lazy); isLazy && l.text.Kind() != '{' && l.text.Kind() != '[' {
+		value = Open(l)
+	}
 	switch v := value.(type) {
 	case nil:
 		return "", nil
@@ -196,29 +199,13 @@ func AsText(value any) (string, error) {
 	case json.Number:
 		return string(v), nil
 	}
-	if indentation(value, 1) > jsonvalue.MaxBytes {
-		return "", errTooLarge
-	}
-	compact, err := jsonvalue.Marshal(value)
+	compact, err := encode(value)
 	if err != nil {
 		return "", err
 	}
+	if _, spaces := measure(compact); spaces > jsonvalue.MaxBytes {
+		return "", errTooLarge
+	}
 	text, err := jsonvalue.Pretty(compact)
 	return string(text), err
-}
-
-// indentation counts the spaces that would lead value's lines, which for deep
-// values can be a thousand times their compact size.
-func indentation(value any, level int) (spaces int) {
-	switch v := value.(type) {
-	case []any:
-		for _, item := range v {
-			spaces += 2*level + indentation(item, level+1)
-		}
-	case map[string]any:
-		for _, item := range v {
-			spaces += 2*level + indentation(item, level+1)
-		}
-	}
-	return spaces
 }

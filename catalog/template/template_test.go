@@ -11,16 +11,16 @@ import (
 )
 
 const sample = `{"name":"héllo <b>","big":9223372036854775807,"price":0.10,"zero":0,"none":null,"no":false,"yes":true,
-	"blank":"","empty":[],"tags":["a","b","c"],"trap":"{{input.name}}","box":{"length":7,"0":"key"},
+	"blank":"","empty":[],"tags":["a","b","c"],"trap":"{{input.name}}","deep":[[[[[[[{"k\"\u00e9":"low"}]]]]]]],"box":{"length":7,"0":"key"},
 	"repos":[{"name":"x","input":"item","prs":[{"n":1},{"n":2,"name":null}]},{"name":"y","prs":[]}]}`
 
 func rootsOf(tb testing.TB, input string) template.Roots {
 	tb.Helper()
-	value, err := jsonvalue.Decode([]byte(input))
+	text, err := jsonvalue.Parse([]byte(input))
 	if err != nil {
 		tb.Fatal(err)
 	}
-	return template.Roots{"input": value}
+	return template.Roots{"input": template.Lazy(text)}
 }
 
 func render(text string, roots template.Roots) (string, error) {
@@ -39,6 +39,7 @@ func TestRender(t *testing.T) {
 		{"{{input.tags.1}} {{input.tags.length}} {{input.name.length}}", "b 3 9"},
 		{"{{input.box.length}} {{input.box.0}}", "7 key"},
 		{"{{input.repos.0.prs.0}}", "{\n  \"n\": 1\n}"},
+		{"{{input.deep.0.0.0.0.0.0.0.k\"é}} {{input.deep.0.0.0.0.0.0.length}}", "low 1"},
 		{"{{input.trap}}", "{{input.name}}"},
 		{`{"a":{"b":{{input.zero}}}}`, `{"a":{"b":0}}`},
 		{"{{#input.tags}}{{@index}}={{.}}{{^@last}},{{/@last}}{{/input.tags}}", "0=a,1=b,2=c"},
@@ -133,6 +134,21 @@ func TestTree(t *testing.T) {
 	}
 	if _, err := template.ParseTree([]byte(`{"a":[0,"{{!}}"]}`)); err == nil || !strings.HasPrefix(err.Error(), "at a.1: ") {
 		t.Errorf("got %v, want the string's place", err)
+	}
+}
+
+func TestAWholeValueIsPassedOnAsItCame(t *testing.T) {
+	const value = `{"z":"\ud800","a":[0.10,{"b":1,"b":2}]}`
+	roots := rootsOf(t, `{"v":`+value+`,"many":[`+strings.Repeat(`{"n":"1"},`, 10_000)+`{}]}`)
+	tree, err := template.ParseTree([]byte(`["{{input.v}}","{{input.v.z}}","{{input.v.a.1.b}}","{{input.many}}"]`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, err := tree.Render(roots); err != nil || !strings.HasPrefix(string(got), `[`+value+`,"\ud800",2,[{"n":"1"},`) {
+		t.Errorf("got %.100s, %v", got, err)
+	}
+	if allocations := testing.AllocsPerRun(1, func() { _, _ = tree.Render(roots) }); allocations > 100 {
+		t.Errorf("it took %v allocations", allocations)
 	}
 }
 

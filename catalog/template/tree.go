@@ -48,11 +48,11 @@ func ParseTree(value jsontext.Value) (*Tree, error) {
 		if err != nil {
 			return nil, err
 		}
-		text, _ := jsontext.AppendUnquote(nil, quoted) // its only error left is a lone surrogate, which it replaces
-		if !strings.Contains(string(text), "{{") {
+		text := unquote(quoted)
+		if !strings.Contains(text, "{{") {
 			continue
 		}
-		template, err := Parse(string(text))
+		template, err := Parse(text)
 		if err != nil {
 			return nil, atPlace(dec.StackPointer(), err)
 		}
@@ -90,7 +90,7 @@ func (t *Tree) Render(roots Roots) (jsontext.Value, error) {
 	return t.RenderNoting(roots, nil)
 }
 
-// Value is the tree as jsonvalue.Decode would give it. A sole tag costs nothing, however
+// Value is the rendered tree as a root, to be read with [Open]. A sole tag costs nothing, however
 // large its value: that is shared with the roots, and what is withheld inside it stays unread.
 func (t *Tree) Value(roots Roots, note Note) (any, error) {
 	if t.SoleTag() != nil {
@@ -98,10 +98,7 @@ func (t *Tree) Value(roots Roots, note Note) (any, error) {
 		return r.resolve(t.holes[0].soleTag())
 	}
 	rendered, err := t.RenderNoting(roots, note)
-	if err != nil {
-		return nil, err
-	}
-	return jsonvalue.Decode(rendered)
+	return Lazy(rendered), err
 }
 
 // RenderNoting is [Tree.Render] for roots in which values may be [Withheld].
@@ -116,7 +113,7 @@ func (t *Tree) RenderNoting(roots Roots, note Note) (jsontext.Value, error) {
 		if len(out)+len(h.before)+len(value)+len(t.tail) > jsonvalue.MaxBytes {
 			return nil, errTooLarge
 		}
-		out = append(append(out, h.before...), value...)
+		out = append(append(slices.Grow(out, len(h.before)+len(value)+len(t.tail)), h.before...), value...)
 	}
 	return append(out, t.tail...), nil
 }
@@ -133,24 +130,9 @@ func (r *renderer) fill(h hole) (jsontext.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	if h.depth+depth(value) > jsonvalue.MaxDepth {
+	text, err := encode(value)
+	if levels, _ := measure(text); h.depth+levels > jsonvalue.MaxDepth {
 		return nil, errTooDeep
 	}
-	return jsonvalue.Marshal(value)
-}
-
-func depth(value any) (levels int) {
-	switch v := value.(type) {
-	case []any:
-		for _, item := range v {
-			levels = max(levels, depth(item))
-		}
-	case map[string]any:
-		for _, item := range v {
-			levels = max(levels, depth(item))
-		}
-	default:
-		return 0
-	}
-	return levels + 1
+	return text, err
 }

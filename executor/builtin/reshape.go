@@ -41,11 +41,7 @@ func renderShape(shape, input jsontext.Value) (jsontext.Value, error) {
 	if err != nil {
 		return nil, fmt.Errorf("shape: %w", err)
 	}
-	decoded, err := jsonvalue.Decode(input)
-	if err != nil {
-		return nil, fmt.Errorf("read input: %w", err)
-	}
-	return tree.Render(template.Roots{"input": decoded})
+	return tree.Render(template.Roots{"input": template.Lazy(input)})
 }
 
 // callerShape returns the input's shape unrendered: it may hold data that only looks like a template.

@@ -9,6 +9,7 @@ import (
 
 	"graph/catalog"
 	"graph/catalog/plan"
+	"graph/catalog/template"
 	"graph/executor"
 	"graph/shapes/jsonvalue"
 )
@@ -65,12 +66,12 @@ func (a *active) ask(ctx context.Context, c *plan.Ask) (value, error) {
 	if err != nil {
 		return nil, err
 	}
-	tree, _ := result().(map[string]any)
+	tree, _ := template.Open(result()).(map[string]any)
 	if tree["answered"] == true {
 		return result, nil
 	}
 	r = a.read(a.scope)
-	fallback := r.whole(c.Default)
+	fallback := r.decoded(c.Default)
 	if err := a.real(r); err != nil {
 		return nil, err
 	}

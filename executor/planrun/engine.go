@@ -195,11 +195,11 @@ func setting[T any](r *reading, f plan.Field[T]) T {
 		return f.Value
 	}
 	var parsed T
-	tree := r.shared(f.Expr)
-	if _, isOver := any(parsed).([]any); !isOver {
-		r.note.All(tree)
+	read := r.decoded
+	if _, isOver := any(parsed).([]any); isOver {
+		read = r.shared
 	}
-	if r.err == nil {
+	if tree := read(f.Expr); r.err == nil {
 		var err error
 		if parsed, err = f.Parse(tree); err != nil {
 			r.err = fmt.Errorf("%s %w", f.Key, err)

@@ -13,6 +13,7 @@ import (
 	"graph/catalog/template"
 	"graph/events"
 	"graph/executor"
+	"graph/shapes/jsonvalue"
 )
 
 // solverKey stands for the step in a failure of the solver.
@@ -146,9 +147,12 @@ func (e *engine) solve(ctx context.Context, s *scope, ranOut error) (*string, er
 	problem.System = r.text(solver.System)
 	empty()
 	for _, key := range slices.Sorted(maps.Keys(solver.Data)) {
-		if problem.Data[key] = r.json(solver.Data[key]); empty() {
-			problem.Data[key] = jsontext.Value("null")
+		data := r.json(solver.Data[key])
+		if empty() {
+			data = jsontext.Value("null")
 		}
+		// The prompt must come out the same in a resume, which loses the order of a redacted result's keys.
+		problem.Data[key], _ = jsonvalue.Sorted(data) // r has the error
 	}
 	var answer string
 	_, err := e.converse(r, func(calls executor.Invoker) (err error) {

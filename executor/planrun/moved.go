@@ -1,7 +1,6 @@
 package planrun
 
 import (
-	"bytes"
 	"slices"
 	"strconv"
 	"strings"
@@ -68,7 +67,9 @@ func (r *record) ofAnotherItem(key string, e *entry) bool {
 	item, other := strings.Join(mine[:i+1], "/"), strings.Join(theirs[:i+1], "/")
 	return slices.ContainsFunc(r.stayed[item], func(own *entry) bool {
 		atThatStep := r.byKey[other+own.key[len(item):]]
-		return len(atThatStep) > 0 && !slices.ContainsFunc(atThatStep, func(their *entry) bool { return bytes.Equal(their.input, own.input) })
+		return len(atThatStep) > 0 && !slices.ContainsFunc(atThatStep, func(their *entry) bool {
+			return contentKey("", "", their.input) == contentKey("", "", own.input)
+		})
 	})
 }
 

@@ -17,7 +17,7 @@ import (
 // inputSource is where the redacted values of a run's own input come from. All other sources are keys of calls.
 const inputSource = "(input)"
 
-// A value gives a decoded result. It is decoded at most once, and only if something reads it.
+// A value gives a result as a root of templates. It is built at most once, and only if something reads it.
 type value func() any
 
 func known(tree any) value {
@@ -25,6 +25,9 @@ func known(tree any) value {
 }
 
 func lazily(raw jsontext.Value, redacted []string, source string) value {
+	if len(redacted) == 0 {
+		return known(template.Lazy(raw))
+	}
 	return sync.OnceValue(func() any { return decode(raw, redacted, source) })
 }
 
@@ -130,6 +133,11 @@ func (r *reading) whole(e *plan.Expr) any {
 	tree := r.shared(e)
 	r.note.All(tree)
 	return tree
+}
+
+// decoded is for small values that are read in full.
+func (r *reading) decoded(e *plan.Expr) any {
+	return decode(r.json(e), nil, "")
 }
 
 func (r *reading) text(e *plan.Expr) (text string) {
