@@ -33,6 +33,8 @@ type Packs struct {
 type toolPack struct {
 	name string
 	on   bool
+	// stem starts the name of each tool, so that a lookup builds no others. A pack with two stems has two entries.
+	stem string
 	// tools are built on first use, so a pack that is off costs nothing.
 	tools func() []tool
 }
@@ -46,20 +48,20 @@ type tool struct {
 func New(names []string, programs command.Runner) (*Packs, error) {
 	p := &Packs{packs: []toolPack{
 		{name: "data", on: true, tools: lazily(func() []pack.Tool { return []pack.Tool{reshapeTool(), jq.Tool()} })},
-		{name: "llm", on: true, tools: sync.OnceValue(llmPack)},
-		{name: "github", tools: lazily(func() []pack.Tool { return append(git.Tools(programs), github.Tools(programs)...) })},
-		{name: "slack", tools: lazily(func() []pack.Tool { return slack.Tools(programs.Getenv) })},
+		{name: "llm", on: true, stem: "infer", tools: sync.OnceValue(llmPack)},
+		{name: "github", stem: "git_", tools: lazily(func() []pack.Tool { return git.Tools(programs) })},
+		{name: "github", stem: "gh_", tools: lazily(func() []pack.Tool { return github.Tools(programs) })},
+		{name: "slack", stem: "slack_", tools: lazily(func() []pack.Tool { return slack.Tools(programs.Getenv) })},
 	}}
 	var known []string
-	for _, each := range p.packs {
-		known = append(known, each.name)
+	for i, each := range p.packs {
+		known, p.packs[i].on = append(known, each.name), each.on || slices.Contains(names, each.name)
 	}
+	known = slices.Compact(known)
 	for _, name := range names {
-		i := slices.Index(known, name)
-		if i < 0 {
+		if !slices.Contains(known, name) {
 			return nil, fmt.Errorf("[tools] packs: unknown pack %q (the packs are %s)%s", name, strings.Join(known, ", "), suggest.Hint(name, known))
 		}
-		p.packs[i].on = true
 	}
 	return p, nil
 }
@@ -103,6 +105,9 @@ func (p *Packs) Lookup(_ context.Context, name string) (*catalog.Definition, err
 
 func (p *Packs) find(name string) (tool, error) {
 	for _, each := range p.packs {
+		if !strings.HasPrefix(name, prefix+each.stem) {
+			continue
+		}
 		for _, t := range each.tools() {
 			if t.definition.Name == name && !each.on {
 				return tool{}, fmt.Errorf("%s is in a pack that is off; add %q to `packs` under [tools] in .graph/config.toml", name, each.name)
