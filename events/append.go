@@ -35,7 +35,7 @@ var (
 	ErrInDoubt = errors.New("the log did not confirm it")
 )
 
-// A Draft is an event to append. Format, Redacted and Digest are filled in, as are ID and At if they are zero.
+// A Draft is an event to append. Format, Writer, Redacted and Digest are filled in, as are ID and At if they are zero.
 type Draft struct {
 	Event
 	Payload jsontext.Value // valid and compact
@@ -61,8 +61,8 @@ func (l *Log) Append(ctx context.Context, drafts ...Draft) error {
 		}
 		lines[i] = line
 	}
-	if slices.ContainsFunc(drafts, func(d Draft) bool { return d.Kind.needsAdmin() }) {
-		return l.admin.commit(lines)
+	if slices.ContainsFunc(drafts, func(d Draft) bool { return d.Kind.isToken() }) {
+		return l.tokens.commit(lines)
 	}
 	return l.commits.commit(lines)
 }
@@ -91,6 +91,7 @@ func (l *Log) encode(ctx context.Context, draft Draft) ([]byte, error) {
 	if !event.complete() {
 		return nil, fmt.Errorf("incomplete event of kind %q", event.Kind)
 	}
+	event.Writer = l.writer
 	event.stamp()
 	var salt [saltBytes]byte
 	var sum [sha256.Size]byte
@@ -106,7 +107,7 @@ func (l *Log) encode(ctx context.Context, draft Draft) ([]byte, error) {
 	tailName, tail := `","payload":`, payload
 	if len(payload) > maxInlineBytes {
 		object := hex.EncodeToString(sum[:])
-		if err := l.StorePayload(ctx, object, payload); err != nil {
+		if err := l.storePayload(ctx, object, payload); err != nil {
 			return nil, err
 		}
 		tailName, tail = `","object":`, jsontext.Value(`"`+object+`"`)

@@ -16,6 +16,8 @@ const (
 	// idKey, in the stream's metadata, tells this log from any other.
 	idKey           = "graph.id"
 	clusterReplicas = 3
+	// maxStoredBytes is above any message of graph's, and keeps other writers from a line that no import could send.
+	maxStoredBytes = 900 << 10
 )
 
 // ErrNoLog means that the server is there, and has no log.
@@ -32,7 +34,7 @@ type Storage struct {
 func Create(ctx context.Context, conn *broker.Conn, storage Storage) error {
 	log := jetstream.StreamConfig{
 		Name: streamName, Subjects: []string{streamSubjects}, Metadata: map[string]string{idKey: NewID().String()},
-		Discard: jetstream.DiscardNew, Duplicates: duplicateWindow, DenyDelete: true, DenyPurge: true,
+		Discard: jetstream.DiscardNew, Duplicates: duplicateWindow, DenyDelete: true, DenyPurge: true, MaxMsgSize: maxStoredBytes,
 	}
 	if err := storage.ensure(ctx, conn, log); err != nil {
 		return fmt.Errorf("open the log's stream: %w", err)

@@ -64,6 +64,7 @@ type Event struct {
 	ID     ID        `json:"id"`
 	Kind   Kind      `json:"kind"`
 	At     time.Time `json:"at"`
+	Writer Writer    `json:"role,omitzero"`
 
 	Request *Request     `json:"request,omitzero"`
 	Ending  *Ending      `json:"ending,omitzero"`

@@ -19,7 +19,7 @@ const (
 	eventLine   = `{"event":`
 	objectLine  = `{"object":"` // a large payload, before the line that names it
 	objectValue = `","payload":`
-	rawLine     = `{"raw":` // a line that would not survive as text, in base64
+	rawLine     = `{"raw":` // a line that does not count, in base64
 	trailerLine = `{"end":`
 
 	exportBuffer = 1 << 20
@@ -81,7 +81,7 @@ func exportRecord(out *bufio.Writer, record *Record) error {
 			return err
 		}
 	}
-	if record.Unreadable != nil || !bytes.HasPrefix(record.Line, []byte(eventLine)) || !bytes.HasSuffix(record.Line, []byte("}")) {
+	if record.Unreadable != nil {
 		return writeLine(out, jsonvalue.MustMarshal(exportRaw{Raw: record.Line}))
 	}
 	return writeLine(out, record.Line)

@@ -24,10 +24,21 @@ var (
 // An exported line is a line of the log, with the large payload that came before it. Its bytes last until the next is read.
 type exported struct {
 	line []byte
-	// admin marks a token event that counted.
-	admin   bool
+	// raw marks a line that did not count.
+	raw     bool
 	object  string
 	payload []byte
+}
+
+// record is the line as it will be read from subject, which is where it belongs.
+func (e exported) record() (record Record, subject string) {
+	if record, subject = ParseRecord(e.line), voidSubject; !e.raw && record.Unreadable == nil {
+		subject = record.subject()
+	}
+	if record = record.onSubject(subject); record.Unreadable != nil {
+		return record, voidSubject
+	}
+	return record, subject
 }
 
 type exportReader struct {
@@ -107,9 +118,8 @@ func (r *exportReader) take(line []byte) error {
 		r.next.object, r.next.payload = string(name), bytes.Clone(payload)
 		return nil
 	case bytes.HasPrefix(line, []byte(eventLine)):
-		r.next.admin = isTokenLine(line)
 	case bytes.HasPrefix(line, []byte(rawLine)) && jsonvalue.Unmarshal(line, &raw) == nil && !bytes.ContainsRune(raw.Raw, '\n'):
-		line = append([]byte{}, raw.Raw...) // not nil, even if it is empty
+		line, r.next.raw = append([]byte{}, raw.Raw...), true // not nil, even if it is empty
 	default:
 		return fmt.Errorf("line %d is no part of an export", r.number)
 	}
@@ -145,7 +155,7 @@ var errAltered = errors.New("it was changed after it was written")
 func verifyExport(ctx context.Context, open Opener) (report Report, end exportEnd, err error) {
 	report, err = audited(nil, func(a *audit) error {
 		end, err = open.read(ctx, func(next exported) error {
-			record := ParseRecord(next.line)
+			record, _ := next.record()
 			record.Seq = a.report.Events + 1
 			if record.Object != "" && record.Object == next.object {
 				record.Payload = next.payload

@@ -2,7 +2,6 @@ package events
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -96,8 +95,10 @@ func (l *Log) markImport(ctx context.Context, name string) error {
 		if config.Metadata == nil {
 			config.Metadata = map[string]string{}
 		}
-		if config.Metadata[importKey] = name; name == "" {
+		// The longest line has to fit with an import's header.
+		if config.Metadata[importKey], config.MaxMsgSize = name, -1; name == "" {
 			delete(config.Metadata, importKey)
+			config.MaxMsgSize = maxStoredBytes
 		}
 		_, err = l.conn.JetStream.UpdateStream(ctx, config)
 		return err
@@ -116,16 +117,12 @@ type importer struct {
 
 func (w *importer) add(ctx context.Context, next exported) error {
 	if next.object != "" {
-		if err := w.log.StorePayload(ctx, next.object, next.payload); err != nil {
+		if err := w.log.storePayload(ctx, next.object, next.payload); err != nil {
 			return err
 		}
 	}
-	offer := offerSubject(next.line)
-	subject := cmp.Or(offer, eventsSubject)
-	if next.admin {
-		subject = adminSubject
-	}
-	if subject != w.subject || offer != "" || len(w.message)+len(next.line) >= importMessageBytes {
+	record, subject := next.record()
+	if subject != w.subject || record.OfferedTo() != "" || len(w.message)+len(next.line) >= importMessageBytes {
 		if err := w.flush(ctx); err != nil {
 			return err
 		}

@@ -13,7 +13,6 @@ import (
 const (
 	streamName     = "GRAPH"
 	streamSubjects = "graph.log.>"
-	eventsSubject  = "graph.log.events"
 	payloadBucket  = "GRAPH_PAYLOADS"
 	payloadStream  = "OBJ_" + payloadBucket
 	// What a role must be permitted in order to change the stream, and to read it with a consumer of its own.
@@ -38,8 +37,9 @@ type Options struct {
 type Log struct {
 	conn    *broker.Conn
 	options Options
+	writer  Writer
 	commits committer
-	admin   committer
+	tokens  committer
 
 	streams sync.Map // handles, by name
 }
@@ -49,9 +49,10 @@ func Open(conn *broker.Conn, options Options) *Log {
 	if options.Redactor == nil {
 		options.Redactor = redact.New(redact.Options{})
 	}
-	l := &Log{conn: conn, options: options}
-	l.commits.publish = func(message []byte) error { return l.publish(eventsSubject, message) }
-	l.admin.publish = func(message []byte) error { return l.publish(adminSubject, message) }
+	l := &Log{conn: conn, options: options, writer: writerOf(conn.Role)}
+	subject := eventsSubjects + l.writer.token()
+	l.commits.publish = func(message []byte) error { return l.publish(subject, message) }
+	l.tokens.publish = func(message []byte) error { return l.publish(tokenSubject, message) }
 	return l
 }
 

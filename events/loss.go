@@ -59,6 +59,9 @@ func eventRange(first, last uint64) string {
 // A Seal is the body of log.sealed.
 type Seal struct {
 	Checkpoint string `json:"checkpoint"`
+	// Absent counts the lines under it whose large payloads the host could not read: see [Record.MayLackPayload].
+	// No writer can make a payload unreadable, so whoever finds more has found damage.
+	Absent int `json:"absent,omitzero"`
 }
 
 // Damage is the body of log.damaged: a person's word that the log goes on without what it lost.

@@ -1,7 +1,6 @@
 package events
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -91,7 +90,7 @@ func (o *Offers) pull(ctx context.Context, room int, take func(*Offer)) (taken i
 		return 0, err
 	}
 	for message := range batch.Messages() {
-		offer := &Offer{Record: ParseRecord(bytes.TrimSuffix(message.Data(), []byte("\n"))), message: message}
+		offer := &Offer{Record: parseLine(Location{}, message.Subject(), message.Data()), message: message}
 		metadata, err := message.Metadata()
 		if err != nil || offer.Record.OfferedTo() != o.queue {
 			offer.Settle()
@@ -124,7 +123,7 @@ func (o *Offers) consumerName() string {
 
 func (o *Offers) open(ctx context.Context) (jetstream.Consumer, error) {
 	config := jetstream.ConsumerConfig{
-		Durable: o.consumerName(), FilterSubject: queueSubjects + QueueToken(o.queue),
+		Durable: o.consumerName(), FilterSubject: queueSubject(o.queue, "*"),
 		AckPolicy: jetstream.AckExplicitPolicy, AckWait: offerWait,
 		MaxAckPending: -1, // calls that were handed back must not hold up the rest
 	}

@@ -23,6 +23,8 @@ type Proof struct {
 	Forgiven map[ID]bool `json:"forgiven"`
 	// Missed holds the large payloads that this fold has gone on without.
 	Missed map[string]bool `json:"missed"`
+	// Absent holds the large payload of each line that may lack it, and does.
+	Absent []string `json:"absent"`
 
 	// reach replaces foldReach, if it is set.
 	reach uint64
@@ -95,6 +97,9 @@ func (p *Proof) accept(record *Record, losses []Loss) []Loss {
 		if loss.Object != "" {
 			p.Missed[loss.Object] = true
 		}
+	}
+	for _, object := range p.Absent {
+		p.Missed[object] = true
 	}
 	for _, id := range damage.Payloads {
 		p.Forgiven[id] = true

@@ -18,7 +18,7 @@ func TestASealIsCheckedHoweverLateItComes(t *testing.T) {
 	sealOf := func(leaves ...string) events.Draft {
 		var tree seal.Tree
 		for _, leaf := range leaves {
-			tree.Add([]byte(leaf))
+			tree.Add([]byte("\n" + leaf))
 		}
 		checkpoint, _ := key.Sign(&tree, time.Now())
 		return events.Draft{Event: events.Event{Kind: events.LogSealed, Seal: &events.Seal{Checkpoint: checkpoint.Text}}}

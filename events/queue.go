@@ -1,7 +1,6 @@
 package events
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -16,11 +15,8 @@ import (
 	"graph/events/broker"
 )
 
-const (
-	queueSubjects = "graph.log.queue."
-	// At most this many offers, of about this size together, are on their way at once.
-	offersInFlight, offerBytesInFlight = 256, 4 << 20
-)
+// At most this many offers, of about this size together, are on their way at once.
+const offersInFlight, offerBytesInFlight = 256, 4 << 20
 
 // Queueing is the part of a request that concerns queues.
 type Queueing struct {
@@ -33,6 +29,8 @@ type Queueing struct {
 	Key string `json:"key,omitzero"`
 	// Expires is the time after which no first claim counts.
 	Expires time.Time `json:"expires,omitzero"`
+	// Recipient is the public key to which a worker seals the real result, for the request's process alone to read.
+	Recipient []byte `json:"recipient,omitzero"`
 	// Withheld is set if the worker has to ask the request's process for the real input and its secrets.
 	Withheld bool `json:"withheld,omitzero"`
 }
@@ -82,18 +80,6 @@ func (e *Event) OfferedTo() string {
 	}
 }
 
-// offerSubject is the subject of a line that belongs on a queue, or "".
-func offerSubject(line []byte) string {
-	if !bytes.Contains(line, []byte(`"queue":`)) {
-		return ""
-	}
-	record := ParseRecord(line)
-	if record.OfferedTo() == "" {
-		return ""
-	}
-	return queueSubjects + QueueToken(record.OfferedTo())
-}
-
 // Enqueue is [Log.Append] for queued requests and releases. Each goes out alone in
 // its message, on its queue's subject, without waiting for the one before.
 func (l *Log) Enqueue(ctx context.Context, drafts ...Draft) error {
@@ -106,7 +92,7 @@ func (l *Log) Enqueue(ctx context.Context, drafts ...Draft) error {
 		if err != nil {
 			return refusal{err}
 		}
-		offers[i] = &nats.Msg{Subject: queueSubjects + QueueToken(draft.OfferedTo()), Data: line}
+		offers[i] = &nats.Msg{Subject: queueSubject(draft.OfferedTo(), l.writer.token()), Data: line}
 	}
 	for len(offers) > 0 {
 		count, size := 0, 0

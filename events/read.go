@@ -240,13 +240,19 @@ func (r *reader) measureGap(ctx context.Context) error {
 
 // MessageData returns the bytes of a message that should exist; if it doesn't, that is [ErrDamaged].
 func (l *Log) MessageData(ctx context.Context, number uint64) ([]byte, error) {
-	message, err := l.getStored(ctx, streamName, number)
-	if errors.Is(err, jetstream.ErrMsgNotFound) { // also the answer for a bad checksum
-		return nil, fmt.Errorf("%w: stored message %d is lost", ErrDamaged, number)
-	} else if err != nil {
+	message, err := l.message(ctx, number)
+	if err != nil {
 		return nil, err
 	}
 	return message.Data, nil
+}
+
+func (l *Log) message(ctx context.Context, number uint64) (*jetstream.RawStreamMsg, error) {
+	message, err := l.getStored(ctx, streamName, number)
+	if errors.Is(err, jetstream.ErrMsgNotFound) { // also the answer for a bad checksum
+		return nil, fmt.Errorf("%w: stored message %d is lost", ErrDamaged, number)
+	}
+	return message, err
 }
 
 // Fetch returns the records at the given locations, with their payloads and
@@ -256,11 +262,11 @@ func (l *Log) Fetch(ctx context.Context, locations ...Location) ([]Record, error
 	var message *Message
 	for i, at := range locations {
 		if message == nil || message.End.Message != at.Message {
-			data, err := l.MessageData(ctx, at.Message)
+			stored, err := l.message(ctx, at.Message)
 			if err != nil {
 				return nil, l.met(ctx, err, Loss{Kind: LostEvents, Reason: err.Error()})
 			}
-			message = parseMessage(at.Message, 0, eventsSubject, data)
+			message = parseMessage(at.Message, 0, stored.Subject, stored.Data)
 		}
 		if at.Line >= len(message.Records) {
 			err := fmt.Errorf("%w: stored message %d was altered", ErrDamaged, at.Message)
@@ -268,7 +274,9 @@ func (l *Log) Fetch(ctx context.Context, locations ...Location) ([]Record, error
 		}
 		records[i] = message.Records[at.Line]
 		records[i].Seq = 0
-		if err := l.loadChecked(ctx, &records[i]); err != nil {
+		if err := l.loadChecked(ctx, &records[i]); err != nil && records[i].MayLackPayload() {
+			return nil, err
+		} else if err != nil {
 			return nil, l.met(ctx, err, records[i].PayloadLoss(err))
 		}
 	}

@@ -30,6 +30,8 @@ type Report struct {
 	Events     uint64 `json:"events"`
 	Unreadable uint64 `json:"unreadable"`
 	Payloads   uint64 `json:"payloads"`
+	// Absent counts the large payloads that a submitter or a worker named, and that no host is known to have read.
+	Absent int `json:"absent"`
 	// Sealed counts the events under the last seal that matches, and Unsealed those after it, up to the last that is no seal.
 	Sealed   uint64   `json:"sealed"`
 	Unsealed uint64   `json:"unsealed"`
@@ -68,6 +70,9 @@ type audit struct {
 	losses, refuted []Loss
 	// unchecked are the seals that came too long after the lines that they cover.
 	unchecked []Claim
+	// absent are the payloads that may never have been stored. The seals have judged so many of them.
+	absent []Loss
+	judged int
 }
 
 func newAudit(claims []Claim) *audit {
@@ -108,7 +113,9 @@ func (a *audit) add(record *Record, unloaded error) {
 	}
 	if record.Digest != nil || record.Payload != nil {
 		a.report.Payloads++
-		if err := cmp.Or(unloaded, record.CheckPayload()); err != nil {
+		if err := cmp.Or(unloaded, record.CheckPayload()); err != nil && record.MayLackPayload() {
+			a.absent, a.report.Absent = append(a.absent, record.PayloadLoss(err)), a.report.Absent+1
+		} else if err != nil {
 			a.losses = append(a.losses, record.PayloadLoss(err))
 		}
 	}
@@ -116,7 +123,21 @@ func (a *audit) add(record *Record, unloaded error) {
 	if record.Kind == LogDamaged && a.proof.Last.Text == record.Damage.Checkpoint {
 		a.unchecked = nil // whatever they would show has been accepted
 	}
+	if record.Kind == LogSealed && a.proof.Last.Text == record.Seal.Checkpoint {
+		a.judgeAbsent(record.Seal.Absent)
+	}
 	a.checkClaims()
+}
+
+// judgeAbsent takes the payloads that are absent under a new seal for lost, if its host lacked fewer.
+func (a *audit) judgeAbsent(lacked int) {
+	from := a.judged
+	for a.judged < len(a.absent) && a.absent[a.judged].Seq <= a.proof.Last.Size {
+		a.judged++
+	}
+	if a.judged > lacked {
+		a.losses, a.report.Absent = append(a.losses, a.absent[from:a.judged]...), a.report.Absent-(a.judged-from)
+	}
 }
 
 func (a *audit) checkClaims() {

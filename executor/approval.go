@@ -40,7 +40,7 @@ func (d *Definitions) review(ctx context.Context, tools *catalog.Catalog, tool *
 // source is recorded: a first use must cover every tool, or the others would look new when they are called.
 func (d *Definitions) Record(ctx context.Context, tools *catalog.Catalog, tool *catalog.Definition) (catalogview.Standings, error) {
 	standings, err := d.standing(ctx, tool)
-	if err != nil || standings.Tools[tool.Name].Latest == tool.Digest() {
+	if err != nil || !d.lacks(standings, tool) {
 		return standings, err
 	}
 	listing := tools.Only(tool.Source).List(ctx)

@@ -40,7 +40,7 @@ func (e *Executor) RunClaimed(ctx context.Context, claimed Claimed) (Outcome, er
 
 	var c checked
 	if request.Withheld || len(claimed.Request.Redacted) > 0 {
-		input, err := askProcess(ctx, e.Presence.conn, request.Process, inputMethod, call.ID)
+		input, err := e.Presence.askInput(ctx, request.Process, call.ID)
 		if call.Input = input.Value; err != nil {
 			c.reason = fmt.Errorf("only the submitter has the secrets of this call, and %w", err)
 		}
@@ -71,7 +71,7 @@ func (e *Executor) RunClaimed(ctx context.Context, claimed Claimed) (Outcome, er
 	ctx = context.WithoutCancel(ctx)
 	draft := ending(call, outcome)
 	draft.Ending.Attempt = claimed.Attempt
-	e.handOver(ctx, request.Process, draft)
+	e.handOver(ctx, request, draft)
 	return outcome, e.close(ctx, draft, reconnects)
 }
 
@@ -85,8 +85,8 @@ func Unstarted(lostAttempts int) events.Status {
 
 // handOver gives a waiting submitter the real result, if the log will have another.
 // The submitter uses it only once the ledger has counted this ending.
-func (e *Executor) handOver(ctx context.Context, submitter string, ending events.Draft) {
-	if submitter == "" {
+func (e *Executor) handOver(ctx context.Context, request *events.Request, ending events.Draft) {
+	if request.Process == "" {
 		return
 	}
 	clean, _ := ending.RedactedPayload()
@@ -97,7 +97,7 @@ func (e *Executor) handOver(ctx context.Context, submitter string, ending events
 	ending.Secrets = e.Log.NewSecrets()
 	ending.RedactedPayload()
 	attempt := events.Attempt{Call: ending.Ending.Call, Number: ending.Ending.Attempt}
-	if err := e.Presence.handOver(ctx, submitter, attempt, withSecrets(ending.Payload, clean, ending.Secrets)); err != nil {
+	if err := e.Presence.handOver(ctx, request, attempt, withSecrets(ending.Payload, clean, ending.Secrets)); err != nil {
 		slog.Info("the submitter did not get the real result", "call", attempt.Call, "error", err)
 	}
 }

@@ -47,7 +47,7 @@ func (d *Definitions) appendAfter(ctx context.Context, tool *catalog.Definition,
 	if err != nil {
 		return err
 	}
-	if standings.Tools[tool.Name].Latest != tool.Digest() {
+	if d.lacks(standings, tool) {
 		drafts = slices.Insert(drafts, 0, d.defined(tool, standings))
 	}
 	if err := d.Log.Append(ctx, drafts...); err != nil {
@@ -59,6 +59,12 @@ func (d *Definitions) appendAfter(ctx context.Context, tool *catalog.Definition,
 
 func (d *Definitions) standing(ctx context.Context, tool *catalog.Definition) (catalogview.Standings, error) {
 	return d.Queries.Standings(ctx, catalogview.Selection{Project: d.Project, Tool: tool.Name, WithGlobal: tool.Pinned})
+}
+
+// lacks reports whether this process has to record tool. It takes a submitter's word only if it is one itself.
+func (d *Definitions) lacks(standings catalogview.Standings, tool *catalog.Definition) bool {
+	standing := standings.Tools[tool.Name]
+	return standing.Latest != tool.Digest() || standing.Submitted && d.Log.Writer() != events.BySubmitter
 }
 
 func (d *Definitions) noteRecorded(tool *catalog.Definition) {
@@ -99,9 +105,9 @@ func (d *Definitions) sync(ctx context.Context, listing catalog.Listing, listed 
 	var mentions []string
 	unlisted := maps.Clone(standings.Tools)
 	for _, tool := range listing.Tools {
-		if standings.Tools[tool.Name].Latest != tool.Digest() {
+		if d.lacks(standings, tool) {
 			drafts = append(drafts, d.defined(tool, standings))
-			if mention := describeChange(tool, standings); mention != "" {
+			if mention := describeChange(tool, standings); mention != "" && standings.Tools[tool.Name].Latest != tool.Digest() {
 				mentions = append(mentions, mention)
 			}
 		}

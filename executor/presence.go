@@ -2,6 +2,7 @@ package executor
 
 import (
 	"context"
+	"crypto/hpke"
 	"errors"
 	"maps"
 	"slices"
@@ -19,12 +20,13 @@ type Presence struct {
 	id       string
 	conn     *broker.Conn
 	handlers *broker.Handlers
+	key      func() hpke.PrivateKey
 
 	mu      sync.Mutex
 	running map[events.ID]context.CancelCauseFunc
 	// awaited are the queued calls that this process waits for, and results those that it is handing over.
 	awaited map[events.ID]*awaitedCall
-	results map[ticket]realValue
+	results map[events.Attempt]sealedValue
 }
 
 // A process's name is an id, after its role unless that is the administrator's: worker-01K5….
@@ -58,8 +60,9 @@ func runningMethod(process string) broker.Method[struct{}, []events.ID] {
 // NewPresence starts answering. The subscriptions go out ahead of any request on the same connection.
 func NewPresence(conn *broker.Conn) *Presence {
 	p := &Presence{
-		id: newProcessName(conn.Role), conn: conn, handlers: broker.NewHandlers(conn),
-		running: map[events.ID]context.CancelCauseFunc{}, awaited: map[events.ID]*awaitedCall{}, results: map[ticket]realValue{},
+		id: newProcessName(conn.Role), conn: conn, handlers: broker.NewHandlers(conn), key: sync.OnceValue(newRecipient),
+		running: map[events.ID]context.CancelCauseFunc{}, awaited: map[events.ID]*awaitedCall{},
+		results: map[events.Attempt]sealedValue{},
 	}
 	runningMethod(p.id).Handle(p.handlers, func(context.Context, struct{}) ([]events.ID, error) {
 		p.mu.Lock()

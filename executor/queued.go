@@ -77,7 +77,7 @@ func (e *Executor) queuedRequest(call Call, c checked, own bool) events.Draft {
 
 // awaitWith names this process in a request, and keeps for the worker what the log won't have.
 func (e *Executor) awaitWith(request *events.Draft, withhold bool) {
-	request.Request.Process = e.Presence.ID()
+	request.Request.Process, request.Request.Recipient = e.Presence.ID(), e.Presence.recipient()
 	clean, paths := request.RedactedPayload()
 	if request.Request.Withheld = withhold || len(paths)+len(request.Secrets.Learned()) > 0; request.Request.Withheld {
 		e.Presence.await(request.ID, new(withSecrets(request.Payload, clean, request.Secrets)))

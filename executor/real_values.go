@@ -2,7 +2,6 @@ package executor
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"strings"
 
@@ -40,26 +39,28 @@ type awaitedCall struct {
 	results map[int]realValue // by attempt: only the ledger knows whose counts
 }
 
-// A ticket is told only to the submitter, so that no other reader of the log can ask for its result.
-type ticket string
+type wantedInput struct {
+	Call      events.ID `json:"call"`
+	Recipient []byte    `json:"recipient"`
+}
 
 type readyResult struct {
 	events.Attempt
 	Worker string `json:"worker"`
-	Ticket ticket `json:"ticket"`
 }
 
 // A worker asks the submitter for input, and to collect, upon which the submitter asks it for the result.
-func inputMethod(process string) broker.Method[events.ID, realValue] {
-	return broker.Method[events.ID, realValue](processSubject(process, "input"))
+// That is sealed to the key in the call's request, so it is of no use to any other who asks.
+func inputMethod(process string) broker.Method[wantedInput, sealedValue] {
+	return broker.Method[wantedInput, sealedValue](processSubject(process, "input"))
 }
 
 func collectMethod(process string) broker.Method[readyResult, struct{}] {
 	return broker.Method[readyResult, struct{}](processSubject(process, "collect"))
 }
 
-func resultMethod(process string) broker.Method[ticket, realValue] {
-	return broker.Method[ticket, realValue](processSubject(process, "result"))
+func resultMethod(process string) broker.Method[events.Attempt, sealedValue] {
+	return broker.Method[events.Attempt, sealedValue](processSubject(process, "result"))
 }
 
 // askProcess outlasts a restart of the host, but not the end of the process: that is errSilent.
@@ -83,24 +84,29 @@ func askProcess[Question, Answer any](
 }
 
 func (p *Presence) serveRealValues() {
-	inputMethod(p.id).Handle(p.handlers, func(_ context.Context, call events.ID) (realValue, error) {
+	inputMethod(p.id).Handle(p.handlers, func(_ context.Context, wanted wantedInput) (sealedValue, error) {
 		p.mu.Lock()
-		defer p.mu.Unlock()
-		if awaited := p.awaited[call]; awaited != nil && awaited.input != nil {
-			return *awaited.input, nil
+		awaited := p.awaited[wanted.Call]
+		p.mu.Unlock()
+		if awaited == nil || awaited.input == nil {
+			return nil, errNotHeld
 		}
-		return realValue{}, errNotHeld
+		return awaited.input.seal(wanted.Call, wanted.Recipient)
 	})
-	resultMethod(p.id).Handle(p.handlers, func(_ context.Context, shown ticket) (realValue, error) {
+	resultMethod(p.id).Handle(p.handlers, func(_ context.Context, attempt events.Attempt) (sealedValue, error) {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		if result, held := p.results[shown]; held {
+		if result, held := p.results[attempt]; held {
 			return result, nil
 		}
-		return realValue{}, errNotHeld
+		return nil, errNotHeld
 	})
 	collectMethod(p.id).Handle(p.handlers, func(ctx context.Context, ready readyResult) (struct{}, error) {
-		result, err := askProcess(ctx, p.conn, ready.Worker, resultMethod, ready.Ticket)
+		sealed, err := askProcess(ctx, p.conn, ready.Worker, resultMethod, ready.Attempt)
+		if err != nil {
+			return struct{}{}, err
+		}
+		result, err := sealed.open(ready.Call, p.key())
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		if awaited := p.awaited[ready.Call]; awaited != nil && err == nil {
@@ -108,6 +114,20 @@ func (p *Presence) serveRealValues() {
 		}
 		return struct{}{}, err
 	})
+}
+
+// recipient is the public key to which real values for this process are sealed.
+func (p *Presence) recipient() []byte {
+	return p.key().PublicKey().Bytes()
+}
+
+// askInput gets a call's real input from its submitter.
+func (p *Presence) askInput(ctx context.Context, submitter string, call events.ID) (realValue, error) {
+	sealed, err := askProcess(ctx, p.conn, submitter, inputMethod, wantedInput{Call: call, Recipient: p.recipient()})
+	if err != nil {
+		return realValue{}, err
+	}
+	return sealed.open(call, p.key())
 }
 
 // await takes a call's real result when it comes, and gives out its real input if that is not nil.
@@ -129,15 +149,18 @@ func (p *Presence) forget(call events.ID) map[int]realValue {
 }
 
 // handOver returns once the submitter has the result, or can't get it.
-func (p *Presence) handOver(ctx context.Context, submitter string, attempt events.Attempt, result realValue) error {
-	issued := ticket(rand.Text())
+func (p *Presence) handOver(ctx context.Context, request *events.Request, attempt events.Attempt, result realValue) error {
+	sealed, err := result.seal(attempt.Call, request.Recipient)
+	if err != nil {
+		return err
+	}
 	p.mu.Lock()
-	p.results[issued] = result
+	p.results[attempt] = sealed
 	p.mu.Unlock()
-	_, err := askProcess(ctx, p.conn, submitter, collectMethod, readyResult{Attempt: attempt, Worker: p.id, Ticket: issued})
+	_, err = askProcess(ctx, p.conn, request.Process, collectMethod, readyResult{Attempt: attempt, Worker: p.id})
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	delete(p.results, issued)
+	delete(p.results, attempt)
 	return err
 }
 

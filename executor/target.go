@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"graph/catalog"
 	"graph/projections/catalogview"
@@ -45,12 +46,12 @@ func (e *Executor) recordedByWorkers(ctx context.Context, queue, name string) (*
 		return nil, err
 	}
 	for _, project := range projects {
-		current, err := e.Queries.Definitions(ctx, catalogview.Selection{Project: project, Tool: name})
+		history, err := e.Queries.History(ctx, project, name)
 		if err != nil {
 			return nil, err
 		}
-		revision, recorded := current[name]
-		if !recorded {
+		revision := slices.DeleteFunc(history, func(r catalogview.Revision) bool { return r.Submitted }).Latest()
+		if revision.Definition == "" {
 			continue
 		}
 		definitions, err := e.Queries.ReadDefinitions(ctx, revision)

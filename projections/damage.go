@@ -173,7 +173,8 @@ func (s *Service) recordDamage(ctx context.Context, by events.Origin) ([]Loss, e
 	if err := s.log.Append(ctx, events.Accepting(report.Losses, checkpoint.Text, by)...); err != nil {
 		return nil, err
 	}
-	return report.Losses, errors.Join(s.witness.startAfresh(checkpoint), s.log.ForgetPayloads(ctx, report.Losses))
+	err = s.Read(ctx, func(v *Views) error { return s.witness.startAfresh(checkpoint, lastAccepted(&v.Proof)) })
+	return report.Losses, errors.Join(err, s.log.ForgetPayloads(ctx, report.Losses))
 }
 
 func (s *Service) signAsItIs(ctx context.Context) (checkpoint seal.Checkpoint, err error) {

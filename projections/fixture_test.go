@@ -121,7 +121,7 @@ func (f *fixture) answers() string {
 	calls := f.list(callindex.Page{})
 	all := []any{
 		f.summary(), calls, must(f.client.Call(ctx, calls[0].ID)), must(f.client.Call(ctx, calls[len(calls)-1].ID)),
-		must(f.client.Definitions(ctx, catalogview.Selection{Project: "p"})),
+		must(f.client.Standings(ctx, catalogview.Selection{Project: "p"})),
 	}
 	for _, info := range must(f.client.ShapeInfos(ctx)) {
 		all = append(all, f.shape(info.Tool))

@@ -6,7 +6,6 @@ import (
 	"graph/events"
 	"graph/events/logtest"
 	"graph/projections/callindex"
-	"graph/projections/catalogview"
 )
 
 func TestAResentEventCountsOnceHoweverLate(t *testing.T) {
@@ -35,7 +34,7 @@ func TestAResentEventCountsOnceHoweverLate(t *testing.T) {
 	if seen := f.shape("user__a").SeenCount; seen != 1 {
 		t.Errorf("it was seen %d times", seen)
 	}
-	if current := must(f.client.Definitions(t.Context(), catalogview.Selection{Project: "p"})); current["user__a"].Definition != "two" {
+	if current := must(f.client.History(t.Context(), "p", "user__a")).Latest(); current.Definition != "two" {
 		t.Errorf("an old definition came back: %v", current)
 	}
 }
@@ -72,11 +71,11 @@ func TestTheFoldSkipsWhatItCannotRead(t *testing.T) {
 func TestTheCatalogViewFollowsChanges(t *testing.T) {
 	f := newFixture(t)
 	f.Append(toolChange("user__a", "one"), toolChange("user__a", "one"), toolChange("user__b", "one"), toolChange("user__b", ""))
-	current := must(f.client.Definitions(t.Context(), catalogview.Selection{Project: "p"}))
-	if len(current) != 1 || current["user__a"].Seq != 1 {
+	current := must(f.client.RecordedTools(t.Context(), "p"))
+	if len(current) != 1 || must(f.client.History(t.Context(), "p", "user__a")).Latest().Seq != 1 {
 		t.Errorf("got %+v", current)
 	}
-	if other := must(f.client.Definitions(t.Context(), catalogview.Selection{Project: "q"})); len(other) != 0 {
+	if other := must(f.client.RecordedTools(t.Context(), "q")); len(other) != 0 {
 		t.Errorf("another project has %+v", other)
 	}
 }

@@ -22,11 +22,6 @@ type recordedTool struct {
 }
 
 var (
-	definitionsQuery = query[catalogview.Selection, map[string]catalogview.Revision]{"graph.query.catalog.current",
-		func(v *Views, selection catalogview.Selection) (map[string]catalogview.Revision, error) {
-			return v.Catalog.Current(selection)
-		}}
-
 	standingsQuery = query[catalogview.Selection, catalogview.Standings]{"graph.query.catalog.standings",
 		func(v *Views, selection catalogview.Selection) (catalogview.Standings, error) {
 			return v.Catalog.Standings(selection)
@@ -54,12 +49,7 @@ var (
 )
 
 func catalogQueries() []served {
-	return []served{definitionsQuery, standingsQuery, historyQuery, recordedQuery}
-}
-
-// Definitions maps the selected tools to the revision of each that was recorded last.
-func (c *Client) Definitions(ctx context.Context, selection catalogview.Selection) (map[string]catalogview.Revision, error) {
-	return definitionsQuery.ask(ctx, c, selection)
+	return []served{standingsQuery, historyQuery, recordedQuery}
 }
 
 // Standings says which definitions of the selected tools were recorded last, and which are trusted.

@@ -13,7 +13,13 @@ const replayMethod broker.Method[none, Progress] = "graph.query.replay"
 
 // serveReplay answers all that concerns the log as a whole.
 func (s *Service) serveReplay(handlers *broker.Handlers) {
-	replayMethod.Handle(handlers, func(ctx context.Context, _ none) (Progress, error) { return s.Replay(ctx) })
+	replayMethod.Handle(handlers, func(ctx context.Context, _ none) (Progress, error) {
+		progress, err := s.Replay(ctx)
+		if err == nil {
+			err = s.tellPeers(handlers.Conn())
+		}
+		return progress, err
+	})
 	checkMethod.Handle(handlers, func(ctx context.Context, _ none) (Comparison, error) { return s.check(ctx) })
 	sealMethod.Handle(handlers, func(ctx context.Context, _ none) (seal.Checkpoint, error) { return s.Seal(ctx) })
 	s.serveDamage(handlers)

@@ -43,6 +43,7 @@ func (s *Service) Seal(ctx context.Context) (checkpoint seal.Checkpoint, err err
 	s.sealing.Lock()
 	defer s.sealing.Unlock()
 	var due bool
+	var absent int
 	err = s.Read(ctx, func(v *Views) (err error) {
 		if damage := s.damage(v); damage != nil {
 			return *damage
@@ -50,7 +51,7 @@ func (s *Service) Seal(ctx context.Context) (checkpoint seal.Checkpoint, err err
 		if err := s.extendsOwnSeal(&v.Proof); err != nil {
 			return err
 		}
-		checkpoint, due = v.Proof.Last, v.Proof.Unsealed()
+		checkpoint, due, absent = v.Proof.Last, v.Proof.Unsealed(), len(v.Proof.Absent)
 		if due || checkpoint.Text == "" {
 			checkpoint, err = s.sign(&v.Proof)
 		}
@@ -59,12 +60,13 @@ func (s *Service) Seal(ctx context.Context) (checkpoint seal.Checkpoint, err err
 	if err != nil || !due {
 		return checkpoint, err
 	}
-	if err := s.log.Append(ctx, events.Draft{Event: events.Event{Kind: events.LogSealed, Seal: &events.Seal{Checkpoint: checkpoint.Text}}}); err != nil {
+	body := &events.Seal{Checkpoint: checkpoint.Text, Absent: absent}
+	if err := s.log.Append(ctx, events.Draft{Event: events.Event{Kind: events.LogSealed, Seal: body}}); err != nil {
 		return checkpoint, err
 	}
 	// The file must never be ahead of the views, which pass over a seal that a flood of calls has left far behind.
 	var last seal.Checkpoint
-	if err := s.Read(ctx, func(v *Views) error { last = v.Proof.Last; return nil }); err != nil || last.Text == "" {
+	if err := s.Read(ctx, func(v *Views) error { last = v.Proof.Last; return nil }); err != nil {
 		return checkpoint, err
 	}
 	return checkpoint, s.witness.noteSeal(last)

@@ -40,6 +40,7 @@ type Files struct {
 
 // A Service keeps the views up with the log.
 type Service struct {
+	id      events.ID // tells it from other replicas
 	log     *events.Log
 	files   Files
 	witness witness
@@ -61,7 +62,7 @@ type Service struct {
 
 // Start resumes from the last snapshot. The rest of the log is folded in the background.
 func Start(ctx context.Context, log *events.Log, files Files) (*Service, error) {
-	s := &Service{log: log, files: files, unfollow: func() {}, replaying: make(chan struct{}, 1)}
+	s := &Service{id: events.NewID(), log: log, files: files, unfollow: func() {}, replaying: make(chan struct{}, 1)}
 	s.ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
 	if err := s.open(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("open the projections: %w", err), s.Close())

@@ -179,10 +179,10 @@ func (s *state) applyRecord(ctx context.Context, record *events.Record) error {
 		return nil
 	}
 	entry, counts, err := s.views.Ledger.Judge(record)
-	if !counts || err != nil {
+	if !counts && !record.MayLackPayload() || err != nil { // a seal counts all that are absent
 		return err
 	}
-	if err := s.loadPayload(ctx, record); err != nil {
+	if err := s.loadPayload(ctx, record); !counts || err != nil {
 		return err
 	}
 	for _, view := range s.folded {
@@ -195,7 +195,10 @@ func (s *state) applyRecord(ctx context.Context, record *events.Record) error {
 
 // loadPayload leaves the record with the payload that was recorded, or with none, so that no view learns from an altered one.
 func (s *state) loadPayload(ctx context.Context, record *events.Record) error {
-	if err := s.log.LoadPayload(ctx, record); errors.Is(err, events.ErrDamaged) {
+	if err := s.log.LoadPayload(ctx, record); errors.Is(err, events.ErrDamaged) && record.MayLackPayload() {
+		s.views.Proof.Absent = append(s.views.Proof.Absent, record.Object)
+		return nil
+	} else if errors.Is(err, events.ErrDamaged) {
 		s.views.Losses = append(s.views.Losses, record.PayloadLoss(err))
 		return nil
 	} else if err != nil {

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"sync"
+	"time"
 
 	"graph/events"
 	"graph/events/durable"
@@ -52,6 +53,14 @@ type Evidence struct {
 	Reported *Loss `json:"reported"`
 	// Hidden is a loss in the store's files that the server does not show yet.
 	Hidden *Loss `json:"hidden"`
+	// Accepted is the time of the last acceptance of damage that the host has acted on.
+	Accepted time.Time `json:"accepted"`
+}
+
+// witnessed is what the witness file holds.
+type witnessed struct {
+	Mark
+	Accepted time.Time `json:"accepted,omitzero"`
 }
 
 // A witness keeps the evidence in files, if it has any. After a crash nats-server
@@ -66,16 +75,16 @@ type witness struct {
 	evidence Evidence
 }
 
-// readMark returns the mark in the witness file at path, or the zero Mark if there is no file.
-func readMark(path string) (mark Mark, err error) {
+// readWitnessed returns the zero value if there is no file.
+func readWitnessed(path string) (kept witnessed, err error) {
 	data, err := os.ReadFile(path)
 	if errors.Is(err, os.ErrNotExist) || err == nil && len(data) == 0 {
-		return Mark{}, nil
+		return kept, nil
 	}
 	if err == nil {
-		err = jsonvalue.Unmarshal(data, &mark)
+		err = jsonvalue.Unmarshal(data, &kept)
 	}
-	return mark, err
+	return kept, err
 }
 
 // ReadEvidence returns what the files say, without a look at the log.
@@ -83,8 +92,8 @@ func ReadEvidence(files Files) (mark Mark, evidence Evidence) {
 	unreadable := func(path string) *Loss {
 		return &Loss{Kind: events.ShorterLog, Seq: 1, Reason: fmt.Sprintf("%s, or may be: %s can't be read", events.ErrDamaged, path)}
 	}
-	mark, err := readMark(files.Witness)
-	if err != nil {
+	kept, err := readWitnessed(files.Witness)
+	if mark, evidence.Accepted = kept.Mark, kept.Accepted; err != nil {
 		evidence.Behind = unreadable(files.Witness)
 	}
 	if text, err := os.ReadFile(files.Checkpoint); !errors.Is(err, os.ErrNotExist) {
@@ -144,7 +153,7 @@ func (w *witness) setMark(mark Mark) {
 	if w.mark = mark; w.file == nil {
 		return
 	}
-	if _, err := w.file.WriteAt(fmt.Appendf(nil, "%-*s\n", witnessBytes-1, jsonvalue.MustMarshal(mark)), 0); err != nil {
+	if _, err := w.file.WriteAt(fmt.Appendf(nil, "%-*s\n", witnessBytes-1, jsonvalue.MustMarshal(witnessed{mark, w.evidence.Accepted})), 0); err != nil {
 		slog.Warn("position not saved", "error", err)
 	}
 }
@@ -162,6 +171,9 @@ func (w *witness) keep(path string, data []byte) error {
 }
 
 func (w *witness) noteSeal(checkpoint seal.Checkpoint) error {
+	if checkpoint.Text == "" {
+		return nil
+	}
 	if err := w.keep(w.files.Checkpoint, []byte(checkpoint.Text)); err != nil {
 		return err
 	}
@@ -193,13 +205,13 @@ func (w *witness) withdraw(loss *Loss) error {
 }
 
 // startAfresh takes the log as it is now, under checkpoint, for all that there has been.
-func (w *witness) startAfresh(checkpoint seal.Checkpoint) error {
+func (w *witness) startAfresh(checkpoint seal.Checkpoint, accepted time.Time) error {
 	if err := errors.Join(w.noteSeal(checkpoint), w.withdraw(w.known().Reported), os.RemoveAll(w.files.Inventory)); err != nil {
 		return err
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.evidence.Behind = nil
+	w.evidence.Behind, w.evidence.Accepted = nil, accepted
 	w.setMark(Mark{})
 	if w.file == nil {
 		return nil

@@ -154,6 +154,11 @@ func NewHandlers(conn *Conn) *Handlers {
 	return &Handlers{conn: conn, ctx: ctx, cancel: cancel}
 }
 
+// Conn is the connection that they answer on.
+func (h *Handlers) Conn() *Conn {
+	return h.conn
+}
+
 // Ready returns once the server knows of every handler added so far.
 func (h *Handlers) Ready() error {
 	return errors.Join(h.err, h.conn.NATS.Flush())
@@ -188,7 +193,7 @@ func (m Method[Request, Reply]) Handle(h *Handlers, handler func(context.Context
 	sub, err := h.conn.NATS.QueueSubscribe(string(m), replicaGroup, func(request *nats.Msg) {
 		h.mu.Lock()
 		defer h.mu.Unlock()
-		if h.ctx.Err() == nil && isInbox(request.Reply) {
+		if h.ctx.Err() == nil && IsInbox(request.Reply) {
 			h.running.Go(func() { h.respond(request, answer) })
 		}
 	})

@@ -16,7 +16,7 @@ type Role string
 const (
 	Submitter     Role = "submitter" // makes calls and reads the log
 	Worker        Role = "worker"    // takes calls from queues
-	Replica       Role = "serve"     // creates the log, answers queries and records tokens
+	Replica       Role = "serve"     // creates and seals the log, answers queries and records tokens
 	Administrator Role = "admin"     // anything; whoever reaches a host through its data directory is one
 )
 
@@ -51,10 +51,14 @@ func (r Role) Permissions() *server.Permissions {
 	if r == Administrator {
 		return nil
 	}
+	writer := string(r) // ends the subjects of its events
+	if r == Replica {
+		writer = string(Administrator)
+	}
 	publish := &server.SubjectPermission{
 		Allow: []string{
 			inboxes + ">",
-			"graph.log.events", "graph.log.queue.*", "$O.GRAPH_PAYLOADS.>",
+			"graph.log.events." + writer, "graph.log.queue.*." + writer, "$O.GRAPH_PAYLOADS.>",
 			"$JS.API.STREAM.INFO.GRAPH", "$JS.API.STREAM.INFO.OBJ_GRAPH_PAYLOADS",
 			"$JS.API.STREAM.MSG.GET.GRAPH", "$JS.API.STREAM.MSG.GET.OBJ_GRAPH_PAYLOADS",
 			"graph.host.status", "graph.query.>", "graph.workers.*",
@@ -69,16 +73,16 @@ func (r Role) Permissions() *server.Permissions {
 	// A consumer's name is one token, so whoever may make or read any consumer may do so to a queue's.
 	if r != Submitter {
 		publish.Allow = append(publish.Allow,
-			"$JS.API.CONSUMER.CREATE.GRAPH.*.graph.log.queue.*", "$JS.API.CONSUMER.MSG.NEXT.GRAPH.*", "$JS.ACK.>",
+			"$JS.API.CONSUMER.CREATE.GRAPH.*.graph.log.queue.*.*", "$JS.API.CONSUMER.MSG.NEXT.GRAPH.*", "$JS.ACK.>",
 			"graph.process.*.*.input", "graph.process.*.*.collect")
 		subscribe.Allow = append(subscribe.Allow, "graph.workers.*")
 	}
 	if r == Replica {
 		publish.Deny = nil
 		publish.Allow = append(publish.Allow,
-			"graph.log.admin", settingsSubject, "$JS.API.CONSUMER.CREATE.GRAPH.*", "$JS.API.CONSUMER.DELETE.GRAPH.*",
+			"graph.log.tokens.admin", "graph.replicas", settingsSubject, "$JS.API.CONSUMER.CREATE.GRAPH.*", "$JS.API.CONSUMER.DELETE.GRAPH.*",
 			"$JS.API.STREAM.CREATE.GRAPH", "$JS.API.STREAM.CREATE.OBJ_GRAPH_PAYLOADS", "$JS.API.STREAM.PURGE.OBJ_GRAPH_PAYLOADS")
-		subscribe.Allow = append(subscribe.Allow, "graph.host.status", "graph.query.>", "graph.log.admin")
+		subscribe.Allow = append(subscribe.Allow, "graph.host.status", "graph.query.>", "graph.replicas", "graph.log.tokens.admin")
 	}
 	return &server.Permissions{Publish: publish, Subscribe: subscribe}
 }
@@ -96,8 +100,8 @@ func (c *Conn) Permit(subject string) error {
 	return fmt.Errorf("%w: the role %s may not use %s; set GRAPH_NATS_CREDS to credentials that may, such as admin.creds", ErrForbidden, c.Role, subject)
 }
 
-// isInbox reports whether a reply may go to subject. The server does not check what
+// IsInbox reports whether a reply may go to subject. The server does not check what
 // a request names, so an answer sent anywhere else would lend the asker our permissions.
-func isInbox(subject string) bool {
+func IsInbox(subject string) bool {
 	return strings.HasPrefix(subject, inboxes)
 }

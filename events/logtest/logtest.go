@@ -84,7 +84,7 @@ func (f *Fixture) Append(drafts ...events.Draft) {
 // Publish stores data as a message, as a resend or a foreign writer would.
 func (f *Fixture) Publish(data []byte) {
 	f.t.Helper()
-	if _, err := f.Conn.JetStream.Publish(f.t.Context(), "graph.log.events", data); err != nil {
+	if _, err := f.Conn.JetStream.Publish(f.t.Context(), "graph.log.events.admin", data); err != nil {
 		f.t.Fatal(err)
 	}
 }

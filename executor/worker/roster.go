@@ -71,6 +71,9 @@ func (w *Worker) joinRoster() (leave func(), err error) {
 }
 
 func (w *Worker) answer(ctx context.Context, asked *nats.Msg) {
+	if !broker.IsInbox(asked.Reply) {
+		return
+	}
 	var n need
 	var mine account
 	mismatch := jsonvalue.Unmarshal(asked.Data, &n)

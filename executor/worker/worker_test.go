@@ -171,7 +171,7 @@ func TestASubmitInDoubtKeepsItsID(t *testing.T) {
 		t.Fatal(err)
 	}
 	conn, taken := silent.Connect(300*time.Millisecond), make(chan []byte, 1)
-	_, err := conn.NATS.Subscribe("graph.log.queue.*", func(request *nats.Msg) {
+	_, err := conn.NATS.Subscribe("graph.log.queue.>", func(request *nats.Msg) {
 		silent.Stop()
 		taken <- request.Data
 	})

@@ -23,6 +23,8 @@ type Revision struct {
 	Approval *Approval `json:"approval,omitzero"`
 	// Global is set if it shares its trust with other projects.
 	Global bool `json:"global,omitzero"`
+	// Submitted is set while only submitters have recorded it, whose word others don't redact by.
+	Submitted bool `json:"submitted,omitzero"`
 }
 
 // A History is one tool's revisions, oldest first.
@@ -94,6 +96,9 @@ func (v *View) Apply(entry *ledger.Entry) error {
 	if len(history) == 0 {
 		return nil
 	}
+	if last := &history[len(history)-1]; last.Submitted && entry.Kind != events.ToolApproved && entry.Writer != events.BySubmitter {
+		last.Submitted, last.Location = false, entry.Location // a digest doesn't vouch for the payload beside it
+	}
 	tools[change.Name], v.changed[change.Project] = history, true
 	if trusted := history.Trusted(); change.Global && !change.Pinned && trusted.Definition == change.Definition {
 		global[change.Name], v.changed[Global] = History{trusted}, true
@@ -108,6 +113,7 @@ func (h History) extend(entry *ledger.Entry, global History) History {
 	revision := Revision{
 		Seq: entry.Seq, At: entry.At, Source: change.Source, Definition: change.Definition, Shape: change.Shape,
 		Location: entry.Location, Held: change.Pinned && change.Definition != h.Trusted().Definition, Global: change.Global,
+		Submitted: entry.Writer == events.BySubmitter,
 	}
 	if len(h) == 0 && revision.Held && revision.Global && global.Latest().Definition != revision.Definition {
 		h = slices.Clone(global)

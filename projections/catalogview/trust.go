@@ -67,6 +67,8 @@ type Standing struct {
 	Source  string `json:"source"`
 	Latest  string `json:"latest,omitzero"`  // a digest; empty if the tool was removed
 	Trusted string `json:"trusted,omitzero"` // a digest; empty if none ever was
+	// Submitted is that of the latest revision.
+	Submitted bool `json:"submitted,omitzero"`
 }
 
 // Standings are those of tools by name, removed ones included.
@@ -117,7 +119,7 @@ func (v *View) Standings(selection Selection) (Standings, error) {
 	}
 	for name, history := range selected {
 		latest := history.Latest()
-		standings.Tools[name] = Standing{Source: latest.Source, Latest: latest.Definition, Trusted: history.Trusted().Definition}
+		standings.Tools[name] = Standing{Source: latest.Source, Latest: latest.Definition, Trusted: history.Trusted().Definition, Submitted: latest.Submitted}
 	}
 	if selection.WithGlobal {
 		standings.Global = new(Standings)

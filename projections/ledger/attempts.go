@@ -16,6 +16,15 @@ func (c *Call) MayRetry() bool {
 	return c.Request.Queue != "" && c.Request.Repeatable && c.Attempts < MaxAttempts
 }
 
+// mayBeEndedBy keeps a role from ending the calls that a higher one runs. A submitter can only
+// cancel a queued call: while it waits or, if it is safe to repeat, once its worker has gone silent.
+func (c *Call) mayBeEndedBy(ending *events.Record) bool {
+	if c.Request.Queue == "" {
+		return ending.Writer.AtLeast(c.Writer)
+	}
+	return ending.Writer != events.BySubmitter || ending.Ending.Status == events.StatusCancelled && (c.Attempts == 0 || c.Request.Repeatable)
+}
+
 // expires is zero for a call that waits for ever, as one does that a worker has started before.
 func (c *Call) expires() time.Time {
 	if c.Attempts > 0 {
@@ -39,7 +48,7 @@ func (l *Ledger) claim(record *events.Record) (Entry, bool, error) {
 	if waiting.Request.Definition != "" && !waiting.Request.Repeatable {
 		request.Repeatable = false // both ends have to call it safe
 	}
-	call := &Call{ID: waiting.ID, Number: waiting.Number, Request: &request, Attempts: claim.Number}
+	call := &Call{ID: waiting.ID, Number: waiting.Number, Request: &request, Writer: waiting.Writer, Attempts: claim.Number}
 	l.open[call.ID] = call
 	return Entry{Record: record, Call: call}, true, l.queued.remove(waiting)
 }

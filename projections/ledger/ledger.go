@@ -31,6 +31,8 @@ type Call struct {
 	Number uint64 `json:"number"`
 	// Request has, once a worker has claimed the call, that worker's process and binding.
 	Request *events.Request `json:"request"`
+	// Writer is the role that made the request.
+	Writer events.Writer `json:"writer,omitzero"`
 	// Attempts counts the claims that have won.
 	Attempts int `json:"attempts,omitzero"`
 	// Fingerprint is that of a queued request, until its first claim.
@@ -101,7 +103,7 @@ func (l *Ledger) request(record *events.Record) (Entry, bool, error) {
 		}
 		l.keys.add(key, record.ID, record.At)
 	}
-	call := &Call{ID: record.ID, Number: l.calls, Request: record.Request}
+	call := &Call{ID: record.ID, Number: l.calls, Request: record.Request, Writer: record.Writer}
 	l.calls++
 	l.ids.add(call.ID, call.Number)
 	if call.Request.Queue != "" {
@@ -114,7 +116,9 @@ func (l *Ledger) request(record *events.Record) (Entry, bool, error) {
 
 func (l *Ledger) end(record *events.Record) (Entry, bool, error) {
 	id, attempt := record.Ending.Call, record.Ending.Attempt
-	if call := l.open[id]; call != nil && call.Attempts == attempt {
+	if call := l.open[id]; call != nil && !call.mayBeEndedBy(record) {
+		return Entry{}, false, nil
+	} else if call != nil && call.Attempts == attempt {
 		delete(l.open, id)
 		return Entry{Record: record, Call: call}, true, nil
 	} else if call != nil && attempt == 0 {
@@ -122,7 +126,7 @@ func (l *Ledger) end(record *events.Record) (Entry, bool, error) {
 	}
 	number, known, err := l.Number(id)
 	if known && attempt == 0 {
-		if call, err := l.queued.find(number); err != nil {
+		if call, err := l.queued.find(number); err != nil || call != nil && !call.mayBeEndedBy(record) {
 			return Entry{}, false, err
 		} else if call != nil {
 			return Entry{Record: record, Call: call}, true, l.queued.remove(call)

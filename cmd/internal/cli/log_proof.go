@@ -178,6 +178,9 @@ func (inv *invocation) printReport(report events.Report, claims []events.Claim) 
 	if report.Unreadable > 0 {
 		facts.Add("unreadable", count(report.Unreadable, "line"))
 	}
+	if report.Absent > 0 {
+		facts.Add("absent", count(report.Absent, "large payload")+" that a submitter or a worker named, and no host has sealed as stored")
+	}
 	for _, signer := range report.Signers {
 		facts.Add("signed by", fmt.Sprintf("%s: %s, through event %d", signer.Key, count(signer.Seals, "seal"), signer.Through))
 	}

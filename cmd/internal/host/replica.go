@@ -56,7 +56,7 @@ func serveReplica(ctx context.Context, options Options) error {
 		return err
 	}
 	defer door.close()
-	if err := h.start(ctx, h.joinLog, h.startViews, h.startUpkeep, h.startReaper); err != nil {
+	if err := h.start(ctx, h.joinLog, h.startViews, h.startUpkeep, h.startReaper, h.followPeers); err != nil {
 		return err
 	}
 	if options.Ready(); options.Beside == nil {
@@ -91,6 +91,15 @@ func (h *host) joinLog(ctx context.Context) error {
 		return err
 	}
 	h.conn.WarnUnlessSynced(ctx)
+	return nil
+}
+
+func (h *host) followPeers(ctx context.Context) error {
+	h.background(ctx, func(ctx context.Context) {
+		if err := h.views.FollowPeers(ctx, h.conn); err != nil {
+			slog.Warn("this replica will not follow the replays of others", "error", err)
+		}
+	})
 	return nil
 }
 

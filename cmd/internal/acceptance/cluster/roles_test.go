@@ -83,12 +83,14 @@ func checkRoles(s site) {
 	neither := []string{
 		"$JS.API.STREAM.DELETE.GRAPH", "$JS.API.STREAM.UPDATE.GRAPH", "$JS.API.STREAM.PURGE.GRAPH", "$JS.API.STREAM.MSG.DELETE.GRAPH",
 		"$JS.API.STREAM.DELETE.OBJ_GRAPH_PAYLOADS", "$JS.API.STREAM.PURGE.OBJ_GRAPH_PAYLOADS", "$JS.API.DIRECT.GET.OBJ_GRAPH_PAYLOADS",
-		"$JS.API.STREAM.CREATE.OTHER", "$JS.API.CONSUMER.DELETE.GRAPH.queue", "graph.host.stop", "graph.log.admin", "graph.query.damage.accept",
+		"$JS.API.STREAM.CREATE.OTHER", "$JS.API.CONSUMER.DELETE.GRAPH.queue", "graph.host.stop", "graph.query.damage.accept", "graph.replicas",
+		"graph.log.tokens.admin", "graph.log.events.admin", "graph.log.queue.q.admin",
 	}
 	unheard := []string{">", "_INBOX.>", "_INBOX.*.>", "_INBOX.admin.>", "graph.process.>", "graph.process.*." + process + ".collect", "graph.query.>", "graph.log.>"}
 	s.checkRefused(broker.Worker, neither, append(unheard, "_INBOX.submitter.>", "graph.process.submitter.>"))
 	s.checkRefused(broker.Submitter,
-		append(neither, "$JS.API.CONSUMER.CREATE.GRAPH.queue", "$JS.API.CONSUMER.MSG.NEXT.GRAPH.queue", broker.Administrator.ProcessSubject(process, "input")),
+		append(neither, "graph.log.events.worker", "graph.log.queue.q.worker",
+			"$JS.API.CONSUMER.CREATE.GRAPH.queue", "$JS.API.CONSUMER.MSG.NEXT.GRAPH.queue", broker.Administrator.ProcessSubject(process, "input")),
 		append(unheard, "_INBOX.worker.>", "graph.process.worker.>", "graph.workers.all"))
 
 	// What the permissions allow must do no harm either.
@@ -97,7 +99,7 @@ func checkRoles(s site) {
 	s.Must(err)
 	described, err := payloads.GetLastMsgForSubject(ctx, "$O.GRAPH_PAYLOADS.M.>")
 	s.Must(err)
-	for _, subject := range []string{"graph.log.events", described.Subject} {
+	for _, subject := range []string{"graph.log.events.submitter", described.Subject} {
 		if _, err := conn.JetStream.PublishMsg(ctx, &nats.Msg{Subject: subject, Header: nats.Header{jetstream.MsgRollup: {jetstream.MsgRollupAll}}}); err == nil {
 			s.t.Errorf("a rollup was taken on %s", subject)
 		}
@@ -105,7 +107,7 @@ func checkRoles(s site) {
 	_, err = conn.JetStream.Publish(ctx, described.Subject, []byte(`{"deleted": true}`))
 	s.Must(err)
 	s.Must(conn.NATS.PublishRequest("$JS.API.STREAM.INFO.GRAPH", "graph.host.stop", nil))
-	s.Must(conn.NATS.PublishRequest("graph.host.status", "graph.log.admin", []byte("{}")))
+	s.Must(conn.NATS.PublishRequest("graph.host.status", "graph.log.tokens.admin", []byte("{}")))
 	s.checkNoTokenByDelivery()
 	admin := s.as(broker.Administrator)
 	admin.Graph("log", "verify")
@@ -123,11 +125,11 @@ func (s site) checkNoTokenByDelivery() {
 	if record := events.ParseRecord([]byte(line)); record.Unreadable != nil {
 		s.t.Fatal(record.Unreadable)
 	}
-	_, err := conn.JetStream.Publish(ctx, "graph.log.queue.own", []byte(line+"\n"))
+	_, err := conn.JetStream.Publish(ctx, "graph.log.queue.own.worker", []byte(line+"\n"))
 	s.Must(err)
-	_, err = conn.JetStream.CreateConsumer(ctx, "GRAPH", jetstream.ConsumerConfig{Durable: "own", FilterSubject: "graph.log.queue.own"})
+	_, err = conn.JetStream.CreateConsumer(ctx, "GRAPH", jetstream.ConsumerConfig{Durable: "own", FilterSubject: "graph.log.queue.own.*"})
 	s.Must(err)
-	s.Must(conn.NATS.PublishRequest("$JS.API.CONSUMER.MSG.NEXT.GRAPH.own", "graph.log.admin", []byte(`{"batch": 1, "no_wait": true}`)))
+	s.Must(conn.NATS.PublishRequest("$JS.API.CONSUMER.MSG.NEXT.GRAPH.own", "graph.log.tokens.admin", []byte(`{"batch": 1, "no_wait": true}`)))
 	// Pulls are served in order, so once this one is over the first has been dealt with.
 	_, err = conn.NATS.Request("$JS.API.CONSUMER.MSG.NEXT.GRAPH.own", []byte(`{"batch": 1, "no_wait": true}`), broker.ReplyTimeout)
 	s.Must(err)

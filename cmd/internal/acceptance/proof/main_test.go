@@ -92,7 +92,7 @@ func rewrite(t *testing.T, w *graphtest.World, edit func(lines []string) []strin
 	remove(w, "jetstream")
 	withStore(t, w, func(conn *broker.Conn, _ *events.Log) {
 		for _, line := range edit(lines) {
-			_, err := conn.JetStream.Publish(t.Context(), "graph.log.events", []byte(line+"\n"))
+			_, err := conn.JetStream.Publish(t.Context(), "graph.log.events.admin", []byte(line+"\n"))
 			w.Must(err)
 		}
 	})
