@@ -73,10 +73,11 @@ func (x *exchange) anthropicRequest() anthropicRequest {
 		request.OutputConfig.Format.Type, request.OutputConfig.Format.Schema = "json_schema", schema.text
 	}
 	var last *anthropicBlock
-	for _, message := range x.prompt.Messages {
+	for i, message := range x.prompt.Messages {
 		out := anthropicMessage{Role: message.Role}
 		for _, block := range message.Content {
-			if block.Reasoning != nil && block.Reasoning.By == x.String() {
+			// Thinking is signed over the system prompt, the tools and the messages before it, and is refused once any of them has changed.
+			if block.Reasoning != nil && block.Reasoning.By == x.String() && i >= x.prompt.Unchanged {
 				out.Content = append(out.Content, block.Reasoning.Value)
 			} else if converted := anthropicBlockOf(block); converted != nil {
 				out.Content, last = append(out.Content, converted), converted

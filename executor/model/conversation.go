@@ -65,7 +65,13 @@ type Conversation struct {
 	briefing *Briefing
 	requests int
 	dropped  int
+	// sent is what the last real request had besides its messages, and unchanged is its [prompt.Unchanged].
+	sent      *setting
+	unchanged int
 }
+
+// A setting is all in which a request can differ from the one before, other than by more messages.
+type setting struct{ tools, dropped int }
 
 // A Turn is the next thing to say, and the form that the reply must take.
 type Turn struct {
@@ -153,6 +159,10 @@ func (c *Conversation) send(ctx context.Context, turn Turn, call executor.Call, 
 	if !turn.NoTools {
 		p.Tools = briefing.Tools
 	}
+	if now := (setting{len(p.Tools), c.dropped}); c.sent == nil || *c.sent != now { // after a resume, too, since the briefing is new
+		c.sent, c.unchanged = &now, len(p.Messages)
+	}
+	p.Unchanged = c.unchanged
 	return (&request{client: c.Client, prompt: p, stream: c.Stream, secrets: briefing.Secrets}).run(ctx, c.Role, call)
 }
 

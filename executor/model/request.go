@@ -34,6 +34,8 @@ type prompt struct {
 	Tools        []Tool
 	Messages     []Message
 	OutputSchema jsontext.Value
+	// Unchanged is the index of the first message before which the prompt is still as it was when that message was written.
+	Unchanged int
 }
 
 // A Reply is the recorded result of a request. One that failed has an Error, and whatever content had come.

@@ -1,6 +1,9 @@
 package models_test
 
 import (
+	"net/http"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -121,6 +124,27 @@ func TestAPlanThatAModelMayCallRunsItsOwnSteps(t *testing.T) {
 		if runs(w) != i+1 {
 			t.Errorf("after %v the tool has run %d times", args, runs(w))
 		}
+	}
+}
+
+func TestThinkingIsLeftOutOnceThePromptBeforeItHasChanged(t *testing.T) {
+	thinks := func(thought string, calls int) modeltest.Reply {
+		return modeltest.Reply{Thinking: thought, Calls: slices.Repeat([]modeltest.Call{{Tool: "user__long", Arguments: "{}"}}, calls)}
+	}
+	w, server := withModel(t, modeltest.Anthropic, thinks("t1", 1), modeltest.Fail(http.StatusBadRequest, "not today"))
+	w.Write("long.json", `"`+strings.Repeat("word ", 6000)+`"`)
+	w.ShellTool("long", "cat long.json")
+	w.Write(".graph/plans/p.yaml", plan("p", "  - {id: a, tool_name: agent, input: {prompt: count, max_iterations: 7, output_schema: "+countSchema+"}}\n"))
+	failed := graphtest.JSON[run](w.Run("plan", "run", "p", "--json").Exits(1))
+	server.Add(thinks("t2", 4), thinks("t3", 4), thinks("t4", 4), thinks("t5", 1), thinks("t6", 1), say(`{"n":1}`))
+	w.Graph("plan", "resume", failed.Run)
+	var got []string
+	for _, request := range server.Requests()[1:] {
+		got = append(got, strings.Join(regexp.MustCompile(`"t\d"`).FindAllString(request.Body, -1), ""))
+	}
+	// The resume has a new briefing, the 14th and 15th results each push out an earlier one, and the last round has no tools.
+	if want := []string{`"t1"`, "", `"t2"`, `"t2""t3"`, `"t2""t3""t4"`, "", ""}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
 
