@@ -67,6 +67,9 @@ func (w *checking) visit(ctx context.Context, p *Plan, callers []string) {
 	callers = append(slices.Clip(callers), p.Tool())
 	var below []string
 	for step := range p.All() {
+		if agent, ok := step.Control.(*Agent); ok {
+			w.noteAbsent(ctx, p, step, agent.Tools.Value)
+		}
 		if step.Control != nil {
 			continue
 		}
@@ -86,6 +89,20 @@ func (w *checking) visit(ctx context.Context, p *Plan, callers []string) {
 	found := trace(p, func(tool string) form { return w.results[tool] })
 	w.Problems, w.Notes = append(w.Problems, found.Problems...), append(w.Notes, found.Notes...)
 }
+
+// noteAbsent is for an agent's tools. It can run without one, but a slip of the pen would leave it to guess.
+func (w *checking) noteAbsent(ctx context.Context, p *Plan, step *Step, globs []string) {
+	for _, name := range globs {
+		if isGlob(name) || w.Catalog.IsCostly(name) {
+			continue
+		}
+		if _, err := w.find(ctx, name); err != nil {
+			add(&w.Notes, p, step.Line, "the agent's tools: %v", err)
+		}
+	}
+}
+
+func isGlob(name string) bool { return strings.ContainsAny(name, `*?[\`) }
 
 func (c Checker) find(ctx context.Context, name string) (*catalog.Definition, error) {
 	if c.Lookup != nil {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -108,7 +109,8 @@ func parseGlobs(value any) ([]string, error) {
 	items, err := parseArray(value)
 	globs := make([]string, len(items))
 	for i, item := range items {
-		if globs[i], _ = item.(string); globs[i] == "" {
+		globs[i], _ = item.(string)
+		if _, malformed := path.Match(globs[i], ""); globs[i] == "" || malformed != nil {
 			return nil, errors.New("must be a list of tool names or globs")
 		}
 	}

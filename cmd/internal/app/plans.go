@@ -32,6 +32,9 @@ func (p *Project) FindPlan(name string) (*plan.File, error) {
 			return f, nil
 		}
 	}
+	if isPlanPath(name) {
+		return nil, fmt.Errorf("unknown plan %s; a plan is run by its identifier, from a folder such as ./.graph/plans (see graph plan list)", name)
+	}
 	files, _ := p.Plans.All()
 	var known []string
 	for _, f := range files {
@@ -40,9 +43,14 @@ func (p *Project) FindPlan(name string) (*plan.File, error) {
 	return nil, fmt.Errorf("unknown plan %s%s", name, suggest.Hint(strings.TrimPrefix(name, plan.Prefix), known))
 }
 
+func isPlanPath(name string) bool {
+	ext := strings.ToLower(filepath.Ext(name))
+	return ext == ".yaml" || ext == ".yml" || strings.Contains(name, "/")
+}
+
 // FindPlanOrFile takes a name with a slash or a YAML extension for a path.
 func (p *Project) FindPlanOrFile(name string) (*plan.File, error) {
-	if ext := strings.ToLower(filepath.Ext(name)); ext == ".yaml" || ext == ".yml" || strings.Contains(name, "/") {
+	if isPlanPath(name) {
 		return p.Plans.Load(name), nil
 	}
 	return p.FindPlan(name)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -57,6 +58,11 @@ func (inv *invocation) modelRuntime(ctx context.Context, role string) (*app.Runt
 }
 
 func (inv *invocation) startTalk(ctx context.Context, flags talkFlags) (*talk, error) {
+	for _, glob := range flags.limit.Tools {
+		if _, err := path.Match(glob, ""); err != nil {
+			return nil, usageErrorf("--tools %q is not a valid glob", glob)
+		}
+	}
 	runtime, err := inv.modelRuntime(ctx, config.RoleChat)
 	t := &talk{inv: inv, runtime: runtime, limit: flags.limit}
 	if err == nil && flags.thread == latestThread {

@@ -115,7 +115,8 @@ func (r repository) changedFiles(ctx context.Context, in changesInput) (*changeL
 	if err != nil {
 		return nil, err
 	}
-	list := &changeList{Changes: slices.DeleteFunc(changes, func(c change) bool { return !strings.HasPrefix(c.Path, in.Prefix) })}
+	prefix := strings.TrimPrefix(in.Prefix, "./")
+	list := &changeList{Changes: slices.DeleteFunc(changes, func(c change) bool { return !strings.HasPrefix(c.Path, prefix) })}
 	for _, c := range list.Changes {
 		list.Files = append(list.Files, c.Path)
 	}

@@ -109,12 +109,7 @@ func markerField(description string) pack.Field {
 // An entry is a user's object, which goes back to them with all its keys.
 type entry map[string]jsontext.Value
 
-func (e entry) decode(into any) error {
-	if err := jsonvalue.Unmarshal(jsonvalue.MustMarshal(e), into); err != nil {
-		return fmt.Errorf("read input: %w", err)
-	}
-	return nil
-}
+func (e entry) decode(into any) error { return pack.ReadInput(jsonvalue.MustMarshal(e), into) }
 
 func (e entry) set(key string, value any) { e[key] = jsonvalue.MustMarshal(value) }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"graph/shapes/jsonvalue"
@@ -32,8 +33,8 @@ type Tool struct {
 func Typed[In, Out any](run func(context.Context, In) (Out, error)) Func {
 	return func(ctx context.Context, input jsontext.Value) (jsontext.Value, error) {
 		var in In
-		if err := jsonvalue.Unmarshal(input, &in); err != nil {
-			return nil, fmt.Errorf("read input: %w", err)
+		if err := ReadInput(input, &in); err != nil {
+			return nil, err
 		}
 		out, err := run(ctx, in)
 		if err != nil {
@@ -48,6 +49,25 @@ func Typed[In, Out any](run func(context.Context, In) (Out, error)) Func {
 		}
 		return value, nil
 	}
+}
+
+// ReadInput decodes input that has passed its schema, to which 5.0 and 1e30 are integers too.
+func ReadInput(input jsontext.Value, into any) error {
+	integers := json.UnmarshalFromFunc(func(dec *jsontext.Decoder, n *int) error {
+		if dec.PeekKind() != '0' {
+			return errors.ErrUnsupported
+		}
+		token, err := dec.ReadToken()
+		if err == nil {
+			nearest, _ := token.Int() // it complains of just those
+			*n = int(nearest)
+		}
+		return err
+	})
+	if err := json.Unmarshal(input, into, jsonvalue.Lenient, json.WithUnmarshalers(integers)); err != nil {
+		return fmt.Errorf("read input: %w", err)
+	}
+	return nil
 }
 
 // Text is the result {"text": …}.

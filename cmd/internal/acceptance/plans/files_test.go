@@ -27,9 +27,21 @@ func TestPlanFiles(t *testing.T) {
 	w.Graph("plan", "show", "q").Is(says("q", "far"))
 	w.Graph("tool", "show", "plan__q").Prints("Say something")
 	w.Run("plan", "run", "broken").Exits(1).Says("can't be loaded")
-	w.Run("plan", "run", "../outside").Exits(1).Says("unknown plan")
+	w.Run("plan", "run", "../outside").Exits(1).Says("unknown plan", "run by its identifier")
 	w.Write("near/q.yaml", strings.Replace(says("q", "near"), "{output: {said: '{{A}}'}}", "silent", 1))
 	w.Graph("plan", "run", "q").Is("")
+}
+
+func TestAnAgentsToolsAreChecked(t *testing.T) {
+	w := graphtest.New(t)
+	agent := func(tools string) string {
+		return "steps: [{id: A, tool_name: agent, input: {prompt: x, output_schema: {type: object}, tools: " + tools + "}}]"
+	}
+	writePlan(w, "p", agent("[builtin__reshap, 'user__*']"))
+	w.Graph("plan", "validate", "p").Prints("note: ", "builtin__reshap", "did you mean", "no problems")
+	writePlan(w, "p", agent("['user__[a']"))
+	w.Run("plan", "validate", "p").Exits(1).Prints("tool names or globs")
+	w.Run("ask", "hi", "--tools", "user__[a").Exits(2).Says("not a valid glob")
 }
 
 func TestBodies(t *testing.T) {
