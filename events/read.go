@@ -16,7 +16,8 @@ const (
 	// Follow is the end of a read that waits for new events until the context ends.
 	Follow = math.MaxUint64
 
-	readAheadBytes = 4 << 20
+	// With a limit on bytes alone, nats.go makes room for a million messages, which every collection then scans.
+	pullMessages, pullBytes = 2048, 4 << 20
 	// After this long without a message, a read checks that none is being withheld.
 	stallCheck      = 500 * time.Millisecond
 	maxStalls       = 2
@@ -112,7 +113,7 @@ func (r *reader) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	messages, err := consumer.Messages(jetstream.PullMaxBytes(readAheadBytes))
+	messages, err := consumer.Messages(jetstream.PullMaxMessagesWithBytesLimit(pullMessages, pullBytes))
 	if err != nil {
 		return err
 	}

@@ -115,21 +115,34 @@ type Message struct {
 	End     Position
 	Data    []byte
 	Records []Record
+
+	subject string
 }
 
 func parseMessage(number, seqBefore uint64, subject string, data []byte) *Message {
-	message := &Message{
-		End:     Position{Message: number, Seq: seqBefore},
-		Data:    data,
-		Records: make([]Record, 0, bytes.Count(data, []byte("\n"))),
-	}
-	for line := range bytes.Lines(data) {
-		record := parseLine(Location{Message: number, Line: len(message.Records)}, subject, line)
-		message.End.Seq++
-		record.Seq = message.End.Seq
-		message.Records = append(message.Records, record)
-	}
+	message := countLines(number, seqBefore, subject, data)
+	message.parse()
 	return message
+}
+
+// countLines returns a message whose Records are yet to be parsed.
+func countLines(number, seqBefore uint64, subject string, data []byte) *Message {
+	lines := 0
+	for range bytes.Lines(data) {
+		lines++
+	}
+	end := Position{Message: number, Seq: seqBefore + uint64(lines)}
+	return &Message{End: end, Data: data, Records: make([]Record, lines), subject: subject}
+}
+
+func (m *Message) parse() {
+	at, first := Location{Message: m.End.Message}, m.End.Seq-uint64(len(m.Records))+1
+	for line := range bytes.Lines(m.Data) {
+		record := &m.Records[at.Line]
+		*record = parseLine(at, m.subject, line)
+		record.Seq = first + uint64(at.Line)
+		at.Line++
+	}
 }
 
 func parseLine(at Location, subject string, line []byte) Record {

@@ -1,6 +1,7 @@
 package events
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/base64"
 	"slices"
@@ -136,7 +137,7 @@ func (r Reply) Result() jsontext.Value {
 	switch {
 	case value.Kind() != '{' || jsonvalue.Unmarshal(value, &own) != nil || own.Files != nil:
 		return slices.Concat([]byte(`{"result":`), value, []byte(`,"files":`), files, []byte("}"))
-	case string(value) == "{}":
+	case len(bytes.TrimSpace(value[1:])) == len("}"):
 		return slices.Concat([]byte(`{"files":`), files, []byte("}"))
 	default:
 		return slices.Concat(value[:len(value)-1], []byte(`,"files":`), files, []byte("}"))

@@ -16,6 +16,7 @@ func TestResultOfAReply(t *testing.T) {
 		`{"content":[{"type":"text","text":"a"},{"type":"text","text":"<b>"}]}`:           `{"text":"a\n<b>"}`,
 		`{"content":[{"type":"text","text":""}]}`:                                         `{"text":""}`,
 		`{"content":[` + image + `]}`:                                                     `{` + files + `}`,
+		`{"content":[` + image + `],"structuredContent":{ }}`:                             `{` + files + `}`,
 		`{"content":[` + image + `],"structuredContent":{"a":1}}`:                         `{"a":1,` + files + `}`,
 		`{"content":[` + image + `,{"type":"text","text":"[1]"}]}`:                        `{"result":[1],` + files + `}`,
 		`{"content":[` + image + `],"structuredContent":{"files":null}}`:                  `{"result":{"files":null},` + files + `}`,

@@ -39,6 +39,8 @@ func (s *Service) readPast(ctx context.Context, point callindex.Point, reads fun
 	return query(&past.views)
 }
 
+func (s *state) isDated() bool { return s.until != callindex.Point{} }
+
 // isPast reports whether a record lies beyond the end of the fold. Clocks differ,
 // so one that is late by its time doesn't end the fold, as one that is late by its number does.
 func (s *state) isPast(record *events.Record) (bool, error) {

@@ -2,7 +2,6 @@ package projections
 
 import (
 	"context"
-	"slices"
 
 	"graph/events"
 	"graph/events/broker"
@@ -80,7 +79,10 @@ func (s *Service) Serve(handlers *broker.Handlers) {
 	for _, q := range shapeQueries() {
 		q.serve(s, handlers, func(v *Views) []View { return []View{&v.Shapes} })
 	}
-	for _, q := range slices.Concat(catalogQueries(), callQueries()) {
+	for _, q := range catalogQueries() {
+		q.serve(s, handlers, func(v *Views) []View { return []View{&v.Shapes, &v.Catalog} })
+	}
+	for _, q := range callQueries() {
 		q.serve(s, handlers, (*Views).all)
 	}
 }

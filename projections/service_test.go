@@ -10,6 +10,7 @@ import (
 	"graph/events/logtest"
 	"graph/projections"
 	"graph/projections/callindex"
+	"graph/projections/shapecache"
 )
 
 func TestAQuerySeesEveryCallThatHasReturned(t *testing.T) {
@@ -113,5 +114,15 @@ func TestALogThatWasCutBackStaysDamaged(t *testing.T) {
 		f.call("user__a", "{}")
 		f.summary()
 		f.stopService()
+	}
+}
+
+func TestALargeResultThatIsNotJSONTeachesNothing(t *testing.T) {
+	f := newFixture(t)
+	f.call("user__t", `{"a":1}`)
+	f.call("user__t", `{"b":[`+strings.Repeat("1,", 200_000)+`01]}`)
+	found := must(f.client.Shapes(t.Context(), shapecache.Ref{Tool: "user__t"}))
+	if found[0].SeenCount != 1 || string(found[0].Example) != `{"a":1}` {
+		t.Errorf("got %+v", found[0])
 	}
 }

@@ -84,7 +84,7 @@ type state struct {
 	watch func(*events.Message)
 	// folded are the views that are kept up: all of them, unless one query alone will read them.
 	folded []View
-	// until, if set, leaves out the events after it.
+	// until, if set, leaves out the events after it. Such a fold answers one query, and keeps no proof.
 	until callindex.Point
 
 	mu       sync.Mutex
@@ -170,8 +170,9 @@ func (s *state) apply(ctx context.Context, message *events.Message) error {
 }
 
 func (s *state) applyRecord(ctx context.Context, record *events.Record) error {
-	s.views.Losses = s.views.Proof.Add(record, s.views.Losses) // every line is a leaf, whether or not it counts
-	if past, err := s.isPast(record); past {
+	if !s.isDated() {
+		s.views.Losses = s.views.Proof.Add(record, s.views.Losses) // every line is a leaf, whether or not it counts
+	} else if past, err := s.isPast(record); past {
 		return err
 	}
 	if record.Kind == "" { // only a line that is no event has none
@@ -234,7 +235,7 @@ func (s *state) saveLocked() {
 		s.lastMark = markOf(s.last)
 	}
 	err := s.views.Ledger.Snapshot()
-	for _, view := range s.views.all() {
+	for _, view := range s.folded {
 		err = errors.Join(err, view.Snapshot())
 	}
 	if err == nil {

@@ -34,7 +34,7 @@ func BenchmarkAdd(b *testing.B) {
 		})
 	}
 	var shape Shape
-	run("known shape", func() error { _, err := shape.Add(result); return err })
+	run("known shape", func() error { shape.Add(result); return nil })
 	run("baseline: decode only", func() error { _, err := jsonvalue.Decode(result); return err })
 }
 
@@ -56,7 +56,7 @@ func BenchmarkAddHuge(b *testing.B) {
 			b.ReportAllocs()
 			b.SetBytes(int64(len(result)))
 			for b.Loop() {
-				must(new(Shape).Add(result))
+				new(Shape).Add(result)
 			}
 		})
 	}

@@ -6,6 +6,7 @@ import (
 	"go/token"
 	"regexp"
 	"testing"
+	"unicode/utf8"
 
 	"gopkg.in/yaml.v3"
 
@@ -27,17 +28,17 @@ func FuzzFold(f *testing.F) {
 		if err := other.UnmarshalBinary(must(shapeOf(string(second)).MarshalBinary())); err != nil {
 			t.Fatal(err)
 		}
-		if _, err := other.Add([]byte(a)); err != nil { // as it was written, unless Parse had to mend it
-			must(other.Add(first))
-		} else if !bytes.Equal([]byte(a), bytes.ToValidUTF8([]byte(a), nil)) {
-			return
+		if valid([]byte(a)) && utf8.ValidString(a) { // as it was written, unless Parse had to mend it
+			other.Add([]byte(a))
+		} else {
+			other.Add(first)
 		}
 		schema := shape.JSONSchema()
 		if !bytes.Equal(schema, other.JSONSchema()) || shape.Go("T") != other.Go("T") {
 			t.Fatalf("%s\nand in the other order\n%s", schema, other.JSONSchema())
 		}
 		for _, result := range [][]byte{first, second} {
-			if changes := must(other.Add(result)); len(changes) > 0 {
+			if changes := other.Add(result); len(changes) > 0 {
 				t.Fatalf("%s again: %v", result, changes)
 			}
 			if hugeExponent.Match(result) {

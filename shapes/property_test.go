@@ -34,7 +34,7 @@ func must[T any](value T, err error) T {
 func shapeWithin(l limits, results ...string) *Shape {
 	shape := &Shape{tree: tree{limits: l}}
 	for _, result := range results {
-		must(shape.Add(jsontext.Value(result)))
+		shape.Add(jsontext.Value(result))
 	}
 	return shape
 }
@@ -151,7 +151,7 @@ func TestRestoredShapeBehavesAsTheOriginal(t *testing.T) {
 			if err := restored.UnmarshalBinary(must(restored.MarshalBinary())); err != nil {
 				t.Fatal(err)
 			}
-			want, got := must(original.Add([]byte(result))), must(restored.Add([]byte(result)))
+			want, got := original.Add([]byte(result)), restored.Add([]byte(result))
 			if !slices.Equal(got, want) || !reflect.DeepEqual(restored.Fields(), original.Fields()) ||
 				!bytes.Equal(must(restored.MarshalBinary()), must(original.MarshalBinary())) {
 				t.Fatalf("after %s: %v, %v; want %v, %v", result, got, restored.Fields(), want, original.Fields())
@@ -165,7 +165,7 @@ func TestResultSeenBeforeIsNoChange(t *testing.T) {
 		results := drawResults(t, fewKeys())
 		shape := shapeWithin(drawLimits(t), results...)
 		for _, result := range results {
-			if changes := must(shape.Add([]byte(result))); len(changes) > 0 {
+			if changes := shape.Add([]byte(result)); len(changes) > 0 {
 				t.Fatalf("%s again: %v", result, changes)
 			}
 		}

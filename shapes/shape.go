@@ -4,11 +4,8 @@ package shapes
 
 import (
 	"bytes"
-	"fmt"
 
 	"github.com/go-json-experiment/json/jsontext"
-
-	"graph/shapes/jsonvalue"
 )
 
 const maxExampleBytes = 16 << 10
@@ -21,19 +18,14 @@ type Shape struct {
 	example jsontext.Value // cut only when read, unless it came too large to hold
 }
 
-// Add folds in one result and returns how it differs from all earlier ones.
-// On invalid JSON the shape stays as it was. A repeated key is present once,
-// and all its values are covered, whichever of them a reader takes.
-func (s *Shape) Add(result jsontext.Value) ([]Change, error) {
-	if !valid(result) {
-		_, err := jsontext.AppendFormat(nil, result, jsonvalue.Lenient)
-		return nil, fmt.Errorf("result is not valid JSON: %w", err)
-	}
+// Add folds in one result, which must be valid JSON, and returns how it differs from all earlier ones.
+// A repeated key is present once, and all its values are covered, whichever of them a reader takes.
+func (s *Shape) Add(result jsontext.Value) []Change {
 	result = bytes.TrimSpace(result)
 	s.seen++
 	s.keepExample(result)
 	s.tree.fold(result)
-	return s.tree.settle(), nil
+	return s.tree.settle()
 }
 
 // Seen is the number of results added.

@@ -1,7 +1,6 @@
 package shapes
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -43,19 +42,6 @@ func TestSchema(t *testing.T) {
 	}
 }
 
-func TestInvalidResultChangesNothing(t *testing.T) {
-	shape := shapeOf(`{"a":1}`)
-	before := must(shape.MarshalBinary())
-	for _, result := range []string{``, ` `, `{"b":1,`, `{"b":1} 2`, `[1,]`, `01`, `"a`, strings.Repeat("[", 1<<20)} {
-		if _, err := shape.Add([]byte(result)); err == nil || strings.Contains(err.Error(), "%!") {
-			t.Errorf("%.20q: error %v", result, err)
-		}
-	}
-	if after := must(shape.MarshalBinary()); !bytes.Equal(before, after) {
-		t.Errorf("%s became %s", before, after)
-	}
-}
-
 func TestKnownShapeAllocatesNothingWhileFolding(t *testing.T) {
 	result := issues()
 	shape := shapeOf(string(result))
@@ -83,14 +69,14 @@ func TestChanges(t *testing.T) {
 	} {
 		results := strings.Fields(c.results)
 		last := len(results) - 1
-		if got := fmt.Sprint(must(shapeOf(results[:last]...).Add([]byte(results[last])))); got != c.want {
+		if got := fmt.Sprint(shapeOf(results[:last]...).Add([]byte(results[last]))); got != c.want {
 			t.Errorf("%.60s: got %s, want %s", c.results, got, c.want)
 		}
 	}
 }
 
 func TestAdditionsDoNotCrowdOutABreakingChange(t *testing.T) {
-	changes := must(shapeOf(`{"a":{},"z":{"b":1}}`).Add([]byte(`{"a":` + object(200, `"%d":1`) + `,"z":{}}`)))
+	changes := shapeOf(`{"a":{},"z":{"b":1}}`).Add([]byte(`{"a":` + object(200, `"%d":1`) + `,"z":{}}`))
 	if len(changes) != maxChanges+1 || slices.IndexFunc(changes, Change.Breaking) != maxChanges {
 		t.Errorf("got %v", changes)
 	}
@@ -131,7 +117,7 @@ func TestExample(t *testing.T) {
 func TestShapeKeepsNoneOfTheCallersBytes(t *testing.T) {
 	var shape Shape
 	result := []byte(`{"a":"b"}`)
-	must(shape.Add(result))
+	shape.Add(result)
 	clear(result)
 	if field := shape.Fields()[0]; string(shape.Example()) != `{"a":"b"}` || field.Path+string(field.Sample) != `a"b"` {
 		t.Errorf("got %s, %v", shape.Example(), field)

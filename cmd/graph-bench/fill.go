@@ -8,17 +8,23 @@ import (
 	"sync/atomic"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"golang.org/x/sync/errgroup"
 
 	"graph/cmd/internal/host"
 	"graph/events"
 )
 
-// fillWriters decides how many events share a message, as the callers of a busy gateway would.
-const fillWriters = 32
+// A filling is how a log is made up.
+type filling struct{ calls, callers int }
+
+func (f *filling) register(flags *pflag.FlagSet, calls int) {
+	flags.IntVar(&f.calls, "calls", calls, "how many calls the log holds")
+	flags.IntVar(&f.callers, "callers", 32, "how many callers make them at once, and so share messages; with 1, each event has its own")
+}
 
 func fillCommand() *cobra.Command {
-	var calls int
+	var f filling
 	command := &cobra.Command{
 		Use:   "fill DATA_DIR",
 		Short: "Fill an empty log with made-up calls, through the real append path",
@@ -28,15 +34,15 @@ func fillCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return fill(command.Context(), host.Dir(dir), calls)
+			return f.fill(command.Context(), host.Dir(dir))
 		},
 	}
-	command.Flags().IntVar(&calls, "calls", 100_000, "how many calls to make up")
+	f.register(command.Flags(), 100_000)
 	return command
 }
 
 // fill is the directory's host for as long as it takes.
-func fill(ctx context.Context, dir host.Dir, calls int) error {
+func (f filling) fill(ctx context.Context, dir host.Dir) error {
 	if status, err := host.ReadStatus(ctx, dir); err != nil {
 		return err
 	} else if status.Events > 0 {
@@ -51,12 +57,13 @@ func fill(ctx context.Context, dir host.Dir, calls int) error {
 		return err
 	case <-ready:
 	}
-	err := appendCalls(ctx, dir, newWorkload(calls))
+	err := f.appendCalls(ctx, dir)
 	stop()
 	return errors.Join(err, <-served)
 }
 
-func appendCalls(ctx context.Context, dir host.Dir, work *workload) error {
+func (f filling) appendCalls(ctx context.Context, dir host.Dir) error {
+	work := newWorkload(f.calls)
 	client, err := host.Connect(ctx, dir)
 	if err != nil {
 		return err
@@ -65,7 +72,7 @@ func appendCalls(ctx context.Context, dir host.Dir, work *workload) error {
 	log := events.Open(client.Conn, events.Options{Admit: client.Admission(0, func(string) {})})
 	writers, writing := errgroup.WithContext(ctx)
 	var taken atomic.Int64
-	for range fillWriters {
+	for range max(f.callers, 1) {
 		writers.Go(func() error {
 			for n := int(taken.Add(1)); n <= work.calls && writing.Err() == nil; n = int(taken.Add(1)) {
 				request, ending := work.call(n - 1)

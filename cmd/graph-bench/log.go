@@ -20,12 +20,12 @@ import (
 )
 
 func logScenario() scenario {
-	var calls int
+	var f filling
 	return scenario{
 		name:    "log",
 		short:   "Queries, starts and replays on a long log",
-		flags:   func(flags *pflag.FlagSet) { flags.IntVar(&calls, "calls", 1_000_000, "how many calls the log holds") },
-		measure: func(ctx context.Context, l *lab) ([]row, error) { return measureLog(ctx, l, calls) },
+		flags:   func(flags *pflag.FlagSet) { f.register(flags, 1_000_000) },
+		measure: func(ctx context.Context, l *lab) ([]row, error) { return measureLog(ctx, l, f) },
 	}
 }
 
@@ -36,11 +36,11 @@ type longLog struct {
 	calls int
 }
 
-func measureLog(ctx context.Context, l *lab, calls int) (rows []row, err error) {
-	if err := errors.Join(l.write(".graph/tools/trivial.yaml", trivialTool), fill(ctx, host.Dir(l.dataDir()), calls)); err != nil {
+func measureLog(ctx context.Context, l *lab, f filling) (rows []row, err error) {
+	if err := errors.Join(l.write(".graph/tools/trivial.yaml", trivialTool), f.fill(ctx, host.Dir(l.dataDir()))); err != nil {
 		return nil, err
 	}
-	long := longLog{lab: l, empty: l.withData("empty"), calls: calls}
+	long := longLog{lab: l, empty: l.withData("empty"), calls: f.calls}
 	defer func() { err = errors.Join(err, long.empty.graph(context.Background(), "stop")) }()
 	for _, measure := range []func(context.Context) ([]row, error){long.queries, long.starts, long.replays} {
 		measured, err := measure(ctx)

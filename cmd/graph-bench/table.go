@@ -44,7 +44,7 @@ func megabytesPerSecond(bytes int, d time.Duration) float64 {
 
 func printTable(out io.Writer, rounds int, rows []row) error {
 	var text strings.Builder
-	fmt.Fprintf(&text, "Medians of %d rounds on %s/%s with %d cores.\n\n", rounds, runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
+	fmt.Fprintf(&text, "On %s/%s with %d cores, and --rounds %d.\n\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), rounds)
 	text.WriteString("| What | Measured | Baseline | Ratio | Target | Met |\n| --- | --- | --- | --- | --- | --- |\n")
 	for _, r := range rows {
 		met := "**no**"

@@ -25,22 +25,22 @@ const (
 )
 
 func workbenchScenario() scenario {
-	var calls int
+	var f filling
 	return scenario{
 		name:    "workbench",
 		short:   "Each page of the workbench, and each part that a page goes on to load, on a long log",
-		flags:   func(flags *pflag.FlagSet) { flags.IntVar(&calls, "calls", 1_000_000, "how many calls the log holds") },
-		measure: func(ctx context.Context, l *lab) ([]row, error) { return measureWorkbench(ctx, l, calls) },
+		flags:   func(flags *pflag.FlagSet) { f.register(flags, 1_000_000) },
+		measure: func(ctx context.Context, l *lab) ([]row, error) { return measureWorkbench(ctx, l, f) },
 	}
 }
 
-func measureWorkbench(ctx context.Context, l *lab, calls int) (rows []row, err error) {
+func measureWorkbench(ctx context.Context, l *lab, f filling) (rows []row, err error) {
 	large := "[" + strings.Repeat(`{"text":"`+strings.Repeat("word ", 198)+`"},`, largeRows) + "null]"
 	if err := errors.Join(l.write(".graph/tools/trivial.yaml", trivialTool), l.write(".graph/tools/large.yaml", largeTool),
-		l.write("large.json", large), fill(ctx, host.Dir(l.dataDir()), calls)); err != nil {
+		l.write("large.json", large), f.fill(ctx, host.Dir(l.dataDir()))); err != nil {
 		return nil, err
 	}
-	pages, err := workbenchPages(ctx, l, calls)
+	pages, err := workbenchPages(ctx, l, f.calls)
 	if err != nil {
 		return nil, err
 	}

@@ -12,6 +12,7 @@ import (
 	"graph/projections/ledger"
 	"graph/projections/snapshot"
 	"graph/shapes"
+	"graph/shapes/jsonvalue"
 )
 
 const directoryKey = "shapes"
@@ -97,16 +98,16 @@ func (v *View) Apply(entry *ledger.Entry) error {
 	if request.Internal {
 		return nil
 	}
+	if entry.Object != "" && !entry.Payload.IsValid(jsonvalue.Lenient) { // any other was checked with its line
+		return nil
+	}
 	shape, err := v.shape(request.Shape)
 	if err != nil {
 		return err
 	}
 	result := entry.Result()
 	shown := shape.WouldShow(result)
-	changes, err := shape.Add(result)
-	if err != nil {
-		return nil //nolint:nilerr // a result that is not JSON teaches nothing, and must not stop the fold
-	}
+	changes := shape.Add(result)
 	info := v.directory[request.Shape]
 	if info == nil {
 		info = &Info{Key: request.Shape, Tool: request.Tool, Project: request.DefinedBy}
