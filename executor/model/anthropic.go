@@ -116,7 +116,8 @@ func sendAnthropic(ctx context.Context, x *exchange) error {
 		client.Options = append(client.Options, option.WithHeader("anthropic-version", versionWithTemperature))
 	}
 	err := client.Post(ctx, "v1/messages", []byte(jsonvalue.MustMarshal(x.anthropicRequest())), &x.response)
-	stream := ssestream.NewStream[anthropic.MessageStreamEventUnion](ssestream.NewDecoder(x.listen()), err)
+	x.listen()
+	stream := ssestream.NewStream[anthropic.MessageStreamEventUnion](ssestream.NewDecoder(x.response), err)
 	defer stream.Close()
 	var reply anthropicReply
 	for stream.Next() {

@@ -82,12 +82,11 @@ func httpClient() *http.Client {
 	return &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 }
 
-// listen returns the response, of which every byte now ends a silence: the SDKs drop pings and comments, which are sent just for that.
-func (x *exchange) listen() *http.Response {
+// listen has every byte of the response end a silence: the SDKs drop pings and comments, which are sent just for that.
+func (x *exchange) listen() {
 	if x.response != nil {
 		x.response.Body = audible{x.response.Body, x.silence}
 	}
-	return x.response
 }
 
 type audible struct {

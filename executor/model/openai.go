@@ -87,7 +87,7 @@ func openAIFormatOf(schema jsontext.Value) *openAIFormat {
 	}
 	format := &openAIFormat{Type: "json_schema"}
 	format.JSONSchema.Name, format.JSONSchema.Schema = "output", schema
-	if strict, ok := enforceable(schema); ok && !strict.hasOptional {
+	if strict, ok := enforceable(schema); ok && strict.optional == 0 {
 		format.JSONSchema.Schema, format.JSONSchema.Strict = strict.text, true
 	}
 	return format
@@ -124,7 +124,8 @@ func sendOpenAI(ctx context.Context, x *exchange) error {
 		client.Options = append(client.Options, option.WithAPIKey(x.endpoint.APIKey))
 	}
 	err := client.Post(ctx, "chat/completions", []byte(jsonvalue.MustMarshal(x.openAIRequest())), &x.response)
-	stream := ssestream.NewStream[openai.ChatCompletionChunk](ssestream.NewDecoder(x.listen()), err)
+	x.listen()
+	stream := ssestream.NewStream[openai.ChatCompletionChunk](ssestream.NewDecoder(x.response), err)
 	defer stream.Close()
 	var reply openAIReply
 	for stream.Next() {

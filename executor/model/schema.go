@@ -21,15 +21,19 @@ func parameters(schema jsontext.Value) jsontext.Value {
 
 // A grammar is a schema in the subset to which providers can hold a model.
 type grammar struct {
-	text        jsontext.Value
-	hasOptional bool
+	text jsontext.Value
+	// optional counts the properties that may be absent, and unions the values of several types.
+	optional, unions int
 }
+
+// Anthropic refuses a schema that has more.
+const maxOptional, maxUnions = 24, 16
 
 // enforceable closes a schema's objects and drops its bounds, which validation still checks. It fails
 // where that would leave no room for a right answer, as for an object whose keys aren't declared.
 func enforceable(schema jsontext.Value) (g grammar, ok bool) {
 	g.text, ok = g.convert(schema)
-	return g, ok
+	return g, ok && g.optional <= maxOptional && g.unions <= maxUnions
 }
 
 func (g *grammar) convert(schema jsontext.Value) (_ jsontext.Value, ok bool) {
@@ -60,13 +64,35 @@ func (g *grammar) convert(schema jsontext.Value) (_ jsontext.Value, ok bool) {
 		}
 		kept = append(kept, keyword)
 	}
-	types := kept.get("type")
+	return g.complete(kept)
+}
+
+// complete holds keywords to the combinations that both providers take.
+func (g *grammar) complete(kept members) (_ jsontext.Value, ok bool) {
+	types, choices := kept.get("type"), kept.get("enum")
 	isObject, isArray := bytes.Contains(types, []byte(`"object"`)), bytes.Contains(types, []byte(`"array"`))
+	if kept.get("anyOf") != nil || types.Kind() == '[' {
+		g.unions++
+	}
+	switch {
+	case kept.get("anyOf") != nil:
+		ok = len(slices.Clone(kept).without("description", "title")) == 1
+	case choices != nil && types == nil: // OpenAI wants a type beside it
+		kept, ok = append(kept, member{"type", jsontext.Value(`"string"`)}), allStrings(choices)
+	case choices != nil || kept.get("const") != nil:
+		ok = types.Kind() == '"' && !isObject && !isArray
+	default:
+		ok = types != nil && (!isObject || kept.get("properties") != nil) && (!isArray || kept.get("items") != nil)
+	}
 	if isObject {
 		kept = append(kept, member{"additionalProperties", jsontext.Value("false")})
 	}
-	described := types != nil || kept.get("anyOf") != nil || kept.get("enum") != nil
-	return kept.json(), described && (!isObject || kept.get("properties") != nil) && (!isArray || kept.get("items") != nil)
+	return kept.json(), ok
+}
+
+func allStrings(list jsontext.Value) bool {
+	var values []jsontext.Value
+	return jsonvalue.Unmarshal(list, &values) == nil && !slices.ContainsFunc(values, func(value jsontext.Value) bool { return value.Kind() != '"' })
 }
 
 func (g *grammar) properties(object, requiredList jsontext.Value) (_ jsontext.Value, ok bool) {
@@ -77,7 +103,9 @@ func (g *grammar) properties(object, requiredList jsontext.Value) (_ jsontext.Va
 		if properties[i].value, ok = g.convert(property.value); !ok {
 			return nil, false
 		}
-		g.hasOptional = g.hasOptional || !slices.Contains(required, property.name)
+		if !slices.Contains(required, property.name) {
+			g.optional++
+		}
 	}
 	undeclared := slices.ContainsFunc(required, func(name string) bool { return properties.get(name) == nil })
 	return properties.json(), ok && !undeclared
