@@ -23,6 +23,8 @@ const (
 	handshakeWait   = 10 * time.Second
 	redialInterval  = 100 * time.Millisecond
 	retryInterval   = 10 * time.Millisecond
+	// framesQueued is room for a reply of 1 GiB. The default would cost each question half a megabyte.
+	framesQueued = 2048
 )
 
 // ErrUnreachable means that the host stayed away or silent through every retry.
@@ -79,6 +81,7 @@ func connect(urls string, role Role, options Options, transport ...nats.Option) 
 	var err error
 	c.NATS, err = nats.Connect(urls, append(transport,
 		nats.CustomInboxPrefix(role.inbox()),
+		nats.SyncQueueLen(framesQueued),
 		nats.MaxReconnects(-1),
 		nats.ReconnectWait(redialInterval),
 		nats.ReconnectJitter(0, 0),

@@ -93,6 +93,7 @@ func (c *Conn) Ask(subject string, request *nats.Msg) (*nats.Subscription, error
 	if err != nil {
 		return nil, err
 	}
+	_ = inbox.SetPendingLimits(-1, -1) // by default, parts past 64 MiB are dropped; fails only once it is closed
 	request.Subject, request.Reply = subject, inbox.Subject
 	if err := c.NATS.PublishMsg(request); err != nil {
 		_ = inbox.Unsubscribe()
