@@ -43,6 +43,8 @@ type exportEnd struct {
 	Root   seal.Hash `json:"root"`
 	// CRC is the CRC-32 of the log's lines, without their newlines.
 	CRC uint32 `json:"crc32"`
+	// Absent counts the large payloads that the log itself lacked.
+	Absent int `json:"absent,omitzero"`
 }
 
 // Export writes the whole log with its payloads, and verifies it on the way.
@@ -52,20 +54,25 @@ func (l *Log) Export(ctx context.Context, to io.Writer, claims ...Claim) (Report
 	if err != nil {
 		return Report{}, err
 	}
-	out := bufio.NewWriterSize(to, exportBuffer)
+	return export(bufio.NewWriterSize(to, exportBuffer), newAudit(claims), func(a *audit, visit func(*Record) error) error {
+		return l.audit(ctx, extent, a, visit)
+	})
+}
+
+// export writes each record that read has fed to a.
+func export(out *bufio.Writer, a *audit, read func(*audit, func(*Record) error) error) (Report, error) {
 	if err := writeLine(out, jsonvalue.MustMarshal(exportHeader{Format: exportFormat})); err != nil {
 		return Report{}, err
 	}
-	a := newAudit(claims)
 	var crc uint32
-	err = l.audit(ctx, extent, a, func(record *Record) error {
+	err := read(a, func(record *Record) error {
 		crc = crc32.Update(crc, crc32.IEEETable, record.Line)
 		return exportRecord(out, record)
 	})
 	if err != nil {
 		return Report{}, err
 	}
-	end := exportEnd{Events: a.proof.Tree.Size(), Root: a.proof.Tree.Root(), CRC: crc}
+	end := exportEnd{Events: a.proof.Tree.Size(), Root: a.proof.Tree.Root(), CRC: crc, Absent: len(a.absent)}
 	if err := writeLine(out, jsonvalue.MustMarshal(exportTrailer{End: end})); err != nil {
 		return Report{}, err
 	}

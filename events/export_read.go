@@ -51,7 +51,7 @@ type exportReader struct {
 // readExport passes visit each line of the log. It fails unless they are those that the trailer counted.
 func readExport(ctx context.Context, from io.Reader, visit func(exported) error) (exportEnd, error) {
 	r := exportReader{lines: bufio.NewScanner(from)}
-	r.lines.Buffer(make([]byte, exportBuffer), maxPayloadBytes+maxLineBytes)
+	r.lines.Buffer(make([]byte, 64<<10), maxPayloadBytes+maxLineBytes)
 	if err := r.readHeader(); err != nil {
 		return exportEnd{}, err
 	}
@@ -163,7 +163,7 @@ func verifyExport(ctx context.Context, open Opener) (report Report, end exportEn
 			a.add(&record, nil)
 			return nil
 		})
-		if err == nil && end.Root != a.proof.Tree.Root() {
+		if err == nil && (end.Root != a.proof.Tree.Root() || end.Absent != len(a.absent)) {
 			return errAltered
 		}
 		return err

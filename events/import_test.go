@@ -13,6 +13,20 @@ import (
 	"graph/events/logtest"
 )
 
+func exportOf(tb testing.TB, f *logtest.Fixture) []byte {
+	tb.Helper()
+	var export bytes.Buffer
+	if _, err := f.Log.Export(tb.Context(), &export); err != nil {
+		tb.Fatal(err)
+	}
+	return export.Bytes()
+}
+
+func importInto(t *testing.T, f *logtest.Fixture, export []byte) error {
+	_, err := f.Log.Import(t.Context(), func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(export)), nil })
+	return err
+}
+
 func TestAnInterruptedImportShowsAndResumes(t *testing.T) {
 	from, to := logtest.New(t), logtest.New(t)
 	from.Publish([]byte("\n{\"end\":1}\nnot JSON \xff\r\n"))
@@ -47,5 +61,16 @@ func TestAnInterruptedImportShowsAndResumes(t *testing.T) {
 	}
 	if report, err := to.Log.Verify(t.Context()); err != nil || report.Unreadable != 3 || len(report.Losses) > 0 {
 		t.Errorf("%+v, %v", report, err)
+	}
+}
+
+func TestTheLongestLineThatTheLogTakesIsImported(t *testing.T) {
+	from, to := logtest.New(t), logtest.New(t)
+	if _, err := from.Conn.JetStream.Publish(t.Context(), "graph.log.events.submitter", make([]byte, 1<<20)); err == nil {
+		t.Error("the log took a line that no import could send")
+	}
+	from.Publish(make([]byte, 900<<10-100))
+	if err := importInto(t, to, exportOf(t, from)); err != nil || !bytes.Equal(exportOf(t, to), exportOf(t, from)) {
+		t.Errorf("the copy differs: %v", err)
 	}
 }

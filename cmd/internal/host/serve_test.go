@@ -3,6 +3,8 @@ package host
 import (
 	"context"
 	"errors"
+	"log/slog"
+	"net"
 	"os"
 	"strings"
 	"testing"
@@ -82,5 +84,46 @@ func TestAdmission(t *testing.T) {
 	}
 	if _, err := (Status{Summary: projections.Summary{Damage: &projections.Loss{Reason: "lost"}}}).admits(0); err == nil {
 		t.Error("a damaged log admits calls")
+	}
+}
+
+// A host's socket is open for a moment after its handlers have gone, and before they are back from a reopening.
+func TestStopAsksAgainWhileNobodyAnswers(t *testing.T) {
+	dir := Dir(t.TempDir())
+	must := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	lock, err := dir.lock(t.Context(), hostLockFile)
+	must(err)
+	defer lock.Close()
+	server, err := broker.StartServer(t.TempDir(), slog.New(slog.DiscardHandler))
+	must(err)
+	defer server.Close()
+	hungUp := make(chan struct{}, 1000)
+	door, err := openDoor(dir, hostSocket, func(client net.Conn) {
+		server.Attach(client)
+		hungUp <- struct{}{}
+	})
+	must(err)
+	defer door.close()
+	conn, err := broker.Connect(broker.Options{Dial: server.Dial})
+	must(err)
+	defer conn.Close()
+
+	stopped := make(chan error, 1)
+	go func() {
+		_, err := Stop(t.Context(), dir)
+		stopped <- err
+	}()
+	<-hungUp
+	handlers := broker.NewHandlers(conn)
+	defer handlers.Close()
+	stopMethod.Handle(handlers, func(context.Context, stopRequest) (Identity, error) { return Identity{}, lock.Close() })
+	must(handlers.Ready())
+	if must(<-stopped); lock.Locked() {
+		t.Error("it returned with the host still there")
 	}
 }
