@@ -55,13 +55,9 @@ type File struct {
 // Content returns the file's bytes.
 func (f File) Content() ([]byte, error) {
 	if f.isBase64 {
-		return decodeBase64(f.content)
+		return base64.RawStdEncoding.DecodeString(strings.TrimRight(f.content, "=\r\n"))
 	}
 	return []byte(f.content), nil
-}
-
-func decodeBase64(text string) ([]byte, error) {
-	return base64.RawStdEncoding.DecodeString(strings.TrimRight(text, "=\r\n"))
 }
 
 // ParseReply reads the result of a tools/call request.

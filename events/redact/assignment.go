@@ -1,6 +1,10 @@
 package redact
 
-import "bytes"
+import (
+	"bytes"
+
+	"graph/shapes/jsonvalue"
+)
 
 // maxName bounds how far a name is followed back from its sign.
 const maxName = 96
@@ -138,7 +142,10 @@ func (sc *scanner) bracketedValue(text []byte, i int) int {
 				return i
 			}
 		case quotes.has(b):
-			end := closingQuote(text, i+1, b)
+			end := jsonvalue.StringEnd(text, i)
+			if end-1 > i && text[end-1] == b {
+				end--
+			}
 			if at(text, blanks.skip(text, end+1)) != ':' {
 				sc.hideValue(text, i+1, end)
 			}

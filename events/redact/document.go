@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"slices"
 	"strconv"
+
+	"graph/shapes/jsonvalue"
 )
 
 // A mode is what the surroundings of a JSON value say about it.
@@ -11,6 +13,7 @@ type mode uint8
 
 const (
 	plain            mode = iota
+	maybeFile             // a string may be a file in base64
 	secret                // every leaf is a secret
 	properties            // an object of schemas, by property name
 	secretSchema          // the schema of a secret
@@ -50,9 +53,9 @@ func (d *document) value(i int, m mode, marked *marks) int {
 	}
 	switch d.data[i] {
 	case '"':
-		end := closingQuote(d.data, i+1, '"')
-		d.string(i+1, end, m)
-		return end + 1
+		end := jsonvalue.StringEnd(d.data, i)
+		d.string(i+1, end-1, m)
+		return end
 	case '{', '[':
 		if end, ok := d.revisited[visit{i, m}]; ok {
 			return end
@@ -94,6 +97,8 @@ func (d *document) string(start, end int, m mode) []byte {
 	raw, text := d.data[start:end], d.characters(start, end)
 	first := len(d.edits)
 	switch {
+	case m == maybeFile, m != secret && hasAt(text, 0, "data:"):
+		d.encoded(text)
 	case m != secret:
 		d.content(text)
 	case d.definition:
@@ -173,7 +178,7 @@ func (d *document) object(start int, m mode, marked *marks) int {
 	firstKey := len(d.keys)
 	i := d.next(start + 1)
 	for d.data[i] != '}' {
-		k := key{start: i + 1, end: closingQuote(d.data, i+1, '"'), firstEdit: len(d.edits)}
+		k := key{start: i + 1, end: jsonvalue.StringEnd(d.data, i) - 1, firstEdit: len(d.edits)}
 		name := d.string(k.start, k.end, plain)
 		if len(d.edits) > k.firstEdit && slices.Contains(secretEndings, string(name)) {
 			// Someone's password is "password". Hiding the key would only give that away.
@@ -238,6 +243,9 @@ func (d *document) memberMode(m mode, name []byte, i int) mode {
 	}
 	if d.names.secret(name) {
 		return secret
+	}
+	if d.data[i] == '"' && isFileLabel(name) {
+		return maybeFile
 	}
 	return plain
 }

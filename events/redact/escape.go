@@ -7,24 +7,6 @@ import (
 	"unicode/utf8"
 )
 
-// closingQuote returns the index of the first quote from start on that no backslash escapes, or len(data).
-func closingQuote(data []byte, start int, quote byte) int {
-	for i := start; ; i++ {
-		n := bytes.IndexByte(data[i:], quote)
-		if n < 0 {
-			return len(data)
-		}
-		i += n
-		run := i
-		for run > start && data[run-1] == '\\' {
-			run--
-		}
-		if (i-run)%2 == 0 {
-			return i
-		}
-	}
-}
-
 // unescape appends the characters of a JSON string, given without its quotes.
 // It is the package's own so that it agrees with toEscaped on every offset.
 func unescape(to, raw []byte) []byte {

@@ -61,6 +61,10 @@ func (sc *scanner) content(text []byte) {
 		return
 	}
 	sc.text(text)
+	sc.knownValues(text)
+}
+
+func (sc *scanner) knownValues(text []byte) {
 	sc.known[0].find(text, sc.replace)
 	sc.known[1].find(text, sc.replace)
 }

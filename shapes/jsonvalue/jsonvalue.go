@@ -78,10 +78,10 @@ func checkDepth(text []byte) error {
 	return nil
 }
 
-// StringEnd returns the offset just past the string that opens at text[i], or len(text) if it never closes.
+// StringEnd returns the offset just past the string that the quote at text[i] opens, or len(text) if it never closes.
 func StringEnd(text []byte, i int) int {
-	for {
-		n := bytes.IndexByte(text[i+1:], '"')
+	for quote := text[i]; ; {
+		n := bytes.IndexByte(text[i+1:], quote)
 		if n < 0 {
 			return len(text)
 		}

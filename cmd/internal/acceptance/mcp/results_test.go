@@ -123,3 +123,19 @@ func TestASecretInJSONThatSpansBlocksStaysOffTheDisk(t *testing.T) {
 		t.Errorf("%q is on disk", found)
 	}
 }
+
+// The reference file server sends each file twice: as a block, and in structuredContent.
+func TestAFilesSecretsAreInNoCopyOfIt(t *testing.T) {
+	w := graphtest.New(t)
+	configure(w, "", "")
+	encode := func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
+	sent := encode("# caf\xe9\nDB_PASSWORD=correct-horse-battery\n")
+	block := fmt.Sprintf(`{"type": "resource", "resource": {"uri": "file:///.env", "blob": %q}}`, sent)
+	w.Graph("tool", "test", "s__reply", fmt.Sprintf(`{"result": {"content": [%s], "structuredContent": {"content": [%[1]s]}}}`, block)).Prints(sent)
+	id, want := w.Calls()[0].ID.String(), "# caf\xe9\nDB_PASSWORD=[redacted]\n"
+	w.Graph("call", "file", id, "1").Is(want).Says("redacted")
+	w.Graph("call", "show", id, "--json").Prints(encode(want), "result.content.0.resource.blob", "result.files.0")
+	if found := w.Recorded(sent); found != nil {
+		t.Errorf("%q is on disk", found)
+	}
+}
