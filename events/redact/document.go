@@ -27,6 +27,8 @@ type document struct {
 	data []byte
 	// revisited holds the ends of values that were walked a second time, so that none is walked a third.
 	revisited map[visit]int
+	// lastSecret is the latest secret name, which a list of records repeats.
+	lastSecret []byte
 }
 
 type visit struct {
@@ -61,7 +63,7 @@ func (d *document) value(i int, m mode, marked *marks) int {
 			return end
 		}
 		// A known secret can be JSON itself, such as a service account's key file.
-		if d.known[0].root.longest(d.data[i:]) > 0 || d.known[1].root.longest(d.data[i:]) > 0 {
+		if d.startsKnown(d.data[i:]) {
 			m = secret
 		}
 		if d.data[i] == '{' {
@@ -241,7 +243,8 @@ func (d *document) memberMode(m mode, name []byte, i int) mode {
 	if d.definition {
 		return d.definitionMode(m, name, i)
 	}
-	if d.names.secret(name) {
+	if len(name) > 0 && bytes.Equal(name, d.lastSecret) || d.names.secret(name) {
+		d.lastSecret = append(d.lastSecret[:0], name...)
 		return secret
 	}
 	if d.data[i] == '"' && isFileLabel(name) {

@@ -21,7 +21,7 @@ const (
 
 // isFileLabel reports whether a string under label may be a file in base64.
 func isFileLabel(label []byte) bool {
-	return isOneOf(label[lastWord(label):], "data", "blob", "content", "contents", "body") || hasAt(label, len(label)-2, "64")
+	return isOneOf(label[lastWord(label):], "data", "blob", "content", "contents", "body", "image") || hasAt(label, len(label)-2, "64")
 }
 
 // encoded scans a string that may be a file in base64, bare or as a data: URL.
@@ -39,7 +39,9 @@ func (sc *scanner) encoded(text []byte) {
 	media := isMedia(content)
 	if standard && (media || inLine.skip(code, 0) > longestBareToken) {
 		sc.text(text[:start])
-		sc.knownValues(text)
+		if !media || sc.startsKnown(code) { // a stretch of a picture may have been taken for a token elsewhere
+			sc.knownValues(text)
+		}
 	} else {
 		sc.content(text)
 	}

@@ -44,11 +44,12 @@ func (s *secretSet) learn(secret string) {
 	if utf8.RuneCountInString(secret) < minSecret {
 		return
 	}
-	secret = strings.ToValidUTF8(secret, "\uFFFD")
-	s.add(secret)
 	if (urlSafe | dot).all([]byte(secret)) {
+		s.add(secret)
 		return
 	}
+	secret = strings.ToValidUTF8(secret, "\uFFFD")
+	s.add(secret)
 	s.add(strings.TrimSpace(secret))
 	s.add(url.QueryEscape(secret))
 	s.add(url.PathEscape(secret))

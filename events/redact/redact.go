@@ -145,6 +145,7 @@ func (s *Scope) read(sc *scanner, scan func(*scanner)) int {
 func (s *Scope) learn(values []string) int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.learned, s.known.heads = slices.Grow(s.learned, len(values)), slices.Grow(s.known.heads, len(values))
 	for _, value := range values {
 		before := s.known.size
 		if s.known.learn(value); s.known.size != before {

@@ -2,6 +2,7 @@ package redact
 
 import (
 	"bytes"
+	"slices"
 	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -65,8 +66,15 @@ func (sc *scanner) content(text []byte) {
 }
 
 func (sc *scanner) knownValues(text []byte) {
+	if len(text) < minSecret {
+		return
+	}
 	sc.known[0].find(text, sc.replace)
 	sc.known[1].find(text, sc.replace)
+}
+
+func (sc *scanner) startsKnown(text []byte) bool {
+	return sc.known[0].root.longest(text) > 0 || sc.known[1].root.longest(text) > 0
 }
 
 func holdsJSON(text []byte) bool {
@@ -98,8 +106,16 @@ func (sc *scanner) text(text []byte) {
 	}
 }
 
+// roomy doubles a full list. append grows a long one by a quarter, and so copies it five times over.
+func roomy[T any](list []T) []T {
+	if len(list) < cap(list) {
+		return list
+	}
+	return slices.Grow(list, len(list))
+}
+
 func (sc *scanner) replace(start, end int) {
-	sc.edits = append(sc.edits, edit{start, end, Placeholder})
+	sc.edits = append(roomy(sc.edits), edit{start, end, Placeholder})
 }
 
 // hide replaces text[start:end] and remembers it.
@@ -123,7 +139,7 @@ func (sc *scanner) hideNumber(text []byte, start, end int) {
 
 func (sc *scanner) remember(secret []byte) {
 	if !sc.taught && len(secret) >= minSecret {
-		sc.found = append(sc.found, string(secret))
+		sc.found = append(roomy(sc.found), string(secret))
 	}
 }
 

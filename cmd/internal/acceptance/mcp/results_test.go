@@ -42,7 +42,7 @@ func TestFilesAreKeptWholeAndWithoutSecrets(t *testing.T) {
 	input := fmt.Sprintf(`{"result": {"content": [{"type": "text", "text": "Here."}, {"type": "image", "mimeType": "image/png", "data": %q},
 		{"type": "resource", "resource": {"uri": "file:///a", "text": "log in with %s"}},
 		{"type": "resource", "resource": {"uri": "file:///b", "mimeType": "text/plain", "blob": %q}},
-		{"type": "hologram", "depth": 0.10}]}}`, picture, secret, encoded)
+		{"type": "hologram", "depth": 0.10}]}, "plain": %[1]q}`, picture, secret, encoded)
 	called := w.Graph("tool", "test", "s__reply", input)
 	id := w.Calls()[0].ID.String()
 	got := graphtest.JSON[described](called.Says("graph call file " + id))
@@ -52,8 +52,8 @@ func TestFilesAreKeptWholeAndWithoutSecrets(t *testing.T) {
 	if len(got.Files) != 4 || got.Text != "Here." || got.Files[0].MIME != "image/png" || got.Files[0].Bytes != len(png) {
 		t.Fatalf("got %+v", got)
 	}
-	if strings.Contains(string(w.Calls()[0].Input), picture) {
-		t.Error("the picture was kept in the input too, so it has nothing that looks like a key")
+	if strings.Count(string(w.Calls()[0].Input), picture) > 1 {
+		t.Error("the picture was kept as plain text too, so it has nothing that looks like a key")
 	}
 	w.Graph("call", "file", id, got.Files[0].Ref, "-o", "out.png")
 	if w.Read("out.png") != string(png) {
