@@ -99,7 +99,8 @@ func (n *node) step(child *node) string {
 		return "0"
 	case child == n.values:
 		return "*"
-	case child.key == "" || child.key == "*" || strings.ContainsAny(child.key, `."`):
+	case child.key == "" || child.key == "*" || strings.TrimSpace(child.key) != child.key,
+		strings.ContainsFunc(child.key, func(r rune) bool { return r == '.' || r == '"' || !strconv.IsPrint(r) }):
 		return strconv.Quote(child.key)
 	}
 	return child.key

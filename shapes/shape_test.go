@@ -64,6 +64,7 @@ func TestChanges(t *testing.T) {
 		{`1.5 123456789012345678901234567890`, `[]`},
 		{`{"a":1} null`, `[{ retyped}]`},
 		{`{"a":null} {"a":{"b":1}}`, `[{a retyped}]`},
+		{`{} {"a\nb":1,"c\u00a0":2}`, `[{"a\nb" added} {"c\u00a0" added}]`},
 		{`{} {"":1,"a.b":2}`, `[{"" added} {"a.b" added}]`},
 		{object(300, `"%d":{"a":1}`) + ` {"new":{"a":true}}`, `[{*.a retyped}]`},
 	} {
