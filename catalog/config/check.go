@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/dustin/go-humanize"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"graph/catalog/suggest"
@@ -262,16 +263,9 @@ func describe(t reflect.Type) string {
 const sizeForms = `a number of bytes, or a size such as "500MB" or "10GiB"`
 
 func parseSize(text string) (int64, error) {
-	units := map[string]float64{
-		"": 1, "b": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "tb": 1e12,
-		"kib": 1 << 10, "mib": 1 << 20, "gib": 1 << 30, "tib": 1 << 40,
-	}
-	lower := strings.ToLower(strings.TrimSpace(text))
-	unit := strings.TrimLeft(lower, "0123456789.")
-	n, err := strconv.ParseFloat(strings.TrimSuffix(lower, unit), 64)
-	scale, known := units[strings.TrimSpace(unit)]
-	if err != nil || !known || n*scale >= math.MaxInt64 {
+	n, err := humanize.ParseBytes(strings.TrimSpace(text))
+	if err != nil || n > math.MaxInt64 || strings.Contains(text, ",") { // it would read 1,5GB as 15GB
 		return 0, fmt.Errorf("must be %s, not %q", sizeForms, text)
 	}
-	return int64(math.Round(n * scale)), nil
+	return int64(n), nil
 }

@@ -206,6 +206,7 @@ func TestErrorsNameFileAndLine(t *testing.T) {
 		{"tools.paths = [1]", "tools.paths must hold only strings"},
 		{"user.name = '${NOBODY}'", "user.name can't be expanded: the environment variable NOBODY is not set"},
 		{"log.max_bytes = '10 parsecs'", "log.max_bytes must be a number of bytes"},
+		{"log.max_bytes = '1,5GB'", "log.max_bytes must be a number of bytes"},
 		{"log.max_bytes = -1", "log.max_bytes must be between 0"},
 		{"pricing.m.input = nan", "pricing.m.input must be between 0"},
 		{"storage.backend = 'disk'", `storage.backend must be "file" or "memory"`},
