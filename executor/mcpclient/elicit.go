@@ -2,15 +2,47 @@ package mcpclient
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/mark3labs/mcp-go/mcp"
 
+	"graph/catalog/schema"
+	"graph/executor"
 	"graph/shapes/jsonvalue"
 )
 
 const declined = `{"action":"decline"}`
+
+// formsTo returns who takes the server's forms: an MCP client as they are, else a person as questions.
+func (s *Server) formsTo(scope executor.Scope) func(context.Context, jsontext.Value) jsontext.Value {
+	if scope.Person.Elicit != nil || scope.Person.Ask == nil || !s.pool.Elicits {
+		return scope.Person.Elicit
+	}
+	return func(ctx context.Context, params jsontext.Value) jsontext.Value {
+		form := struct {
+			Message string         `json:"message"`
+			Schema  jsontext.Value `json:"requestedSchema"`
+		}{Schema: jsontext.Value(`{"type":"object"}`)}
+		if jsonvalue.Unmarshal(params, &form) != nil {
+			return nil
+		}
+		// The protocol wants the person to see who is asking.
+		prompt := fmt.Sprintf("The server %s asks: %s", s.name, scope.Secrets.Text(form.Message))
+		switch answer, err := scope.Person.Ask(ctx, executor.Question{Prompt: prompt, Schema: form.Schema}); {
+		case errors.Is(err, executor.ErrDeclined):
+			return jsontext.Value(declined)
+		case err != nil:
+			return jsontext.Value(`{"action":"cancel"}`)
+		default:
+			scope.Secrets.JSON(answer, schema.NewOutline(form.Schema).Secrets(answer)) // learns them, in case the result repeats one
+			return slices.Concat([]byte(`{"action":"accept","content":`), answer, []byte("}"))
+		}
+	}
+}
 
 // ask puts a server's form to whoever made the call, and declines it if nobody can answer.
 func (c toolCall) ask(ctx context.Context, params jsontext.Value) jsontext.Value {

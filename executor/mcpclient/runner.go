@@ -28,7 +28,7 @@ func (s Servers) Run(ctx context.Context, tool *catalog.Definition, call executo
 
 	reply, err := server.pool.call(timed, e, toolCall{
 		name: tool.MCP.Tool, arguments: call.Input, schema: tool.InputSchema,
-		elicit: call.Scope.Person.Elicit, caller: call.Scope.Origin.Connection,
+		elicit: server.formsTo(call.Scope), caller: call.Scope.Origin.Connection,
 		progress: func(progress executor.Progress) {
 			timeout.Reset(e.timeout())
 			if show := call.Scope.Person.Progress; show != nil {

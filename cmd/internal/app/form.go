@@ -16,7 +16,9 @@ type FormField struct {
 	Type             string
 	Required, Secret bool
 	Enum             []jsontext.Value
-	Default          jsontext.Value
+	// Titles, if any, name the values of Enum.
+	Titles  []string
+	Default jsontext.Value
 }
 
 // FormFields keeps the order of the schema. What it can't make out of a property it leaves empty.
@@ -40,12 +42,19 @@ func FormFields(schema jsontext.Value) (fields []FormField) {
 	return fields
 }
 
+// A choice is how an MCP server's form gives a title to a value.
+type choice struct {
+	Const jsontext.Value `json:"const"`
+	Title string         `json:"title"`
+}
+
 func describeField(schema jsontext.Value) FormField {
 	var property struct {
 		Type        jsontext.Value   `json:"type"`
 		Description string           `json:"description"`
 		Enum        []jsontext.Value `json:"enum"`
 		Default     jsontext.Value   `json:"default"`
+		OneOf       []choice         `json:"oneOf"`
 		Format      string           `json:"format"`
 		WriteOnly   bool             `json:"writeOnly"`
 	}
@@ -53,6 +62,11 @@ func describeField(schema jsontext.Value) FormField {
 	field := FormField{
 		Description: property.Description, Enum: property.Enum, Default: property.Default,
 		Secret: property.WriteOnly || property.Format == "password",
+	}
+	if field.Enum == nil && !slices.ContainsFunc(property.OneOf, func(c choice) bool { return c.Const == nil }) {
+		for _, c := range property.OneOf {
+			field.Enum, field.Titles = append(field.Enum, c.Const), append(field.Titles, c.Title)
+		}
 	}
 	var types []string
 	if jsonvalue.Unmarshal(property.Type, &field.Type) != nil && jsonvalue.Unmarshal(property.Type, &types) == nil {

@@ -40,7 +40,7 @@ With plan or tool it opens that file, or a new one if no name is given.`,
 			return cobra.MaximumNArgs(2)(command, args)
 		},
 		RunE: inv.withRuntime(func(ctx context.Context, runtime *app.Runtime, args []string) error {
-			runtime.Pool.Host = nil
+			runtime.Pool.Host, runtime.Pool.Elicits = nil, true
 			page, err := firstPage(ctx, runtime, args)
 			if err != nil {
 				return err

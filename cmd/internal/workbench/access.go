@@ -129,7 +129,8 @@ func (b *Workbench) serve(w http.ResponseWriter, r *http.Request) {
 	case !b.own && page == "sign-in" && r.Method == http.MethodPost:
 		b.answer(v, b.signIn)
 	case v.session == nil:
-		b.answer(v, func(v *visit) error { return b.showDoor(v, door{Next: withQuery(page, r.URL.RawQuery), Seek: true}) })
+		d := door{Next: withQuery(page, r.URL.RawQuery), Seek: true, FromOutside: r.Header.Get("Sec-Fetch-Site") == "cross-site"}
+		b.answer(v, func(v *visit) error { return b.showDoor(v, d) })
 	case !reads && !same(r.Header.Get(csrfHeader), v.session.csrf):
 		http.Error(w, "This browser has lost its key to the workbench. Sign in again, or follow a new link.", http.StatusForbidden)
 	default:
@@ -169,6 +170,9 @@ type door struct {
 	Next, Problem string
 	// Seek has the browser try the session that it remembers, since the link may be somebody else's.
 	Seek bool
+	// FromOutside is set after a click on another site, with which no cookie is sent. The page then asks
+	// again by itself: that only reads, and the other site has no handle on the window.
+	FromOutside bool
 }
 
 func (b *Workbench) showDoor(v *visit, d door) error {

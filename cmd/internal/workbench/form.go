@@ -1,6 +1,7 @@
 package workbench
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
@@ -37,6 +38,9 @@ func fieldsOf(inputSchema jsontext.Value) (fields []field) {
 		}
 		for _, choice := range f.Enum {
 			f.Choices = append(f.Choices, option{textOf(choice), string(choice)})
+		}
+		for i, title := range f.Titles {
+			f.Choices[i].Label = cmp.Or(title, f.Choices[i].Label)
 		}
 		f.IsJSON = f.Choices != nil || f.Type == "object" || f.Type == "array"
 		if f.Default != nil && !f.Secret {

@@ -58,6 +58,7 @@ type arguments struct {
 	MS       int            `json:"ms"`
 	Progress bool           `json:"progress"`
 	Method   string         `json:"method"`
+	Params   jsontext.Value `json:"params"`
 }
 
 func structured(value jsontext.Value) message {
@@ -83,7 +84,7 @@ func (s *Server) call(ctx context.Context, p params, client peer) message {
 			client.send(message{Method: "notifications/tools/list_changed"})
 		}
 	case "ask":
-		return s.ask(args.Method, p, client)
+		return s.ask(args, p, client)
 	}
 	return structured(p.Arguments)
 }
@@ -100,13 +101,16 @@ func wait(ctx context.Context, args arguments, token jsontext.Value, client peer
 	}
 }
 
-func (s *Server) ask(method string, p params, client peer) message {
+func (s *Server) ask(args arguments, p params, client peer) message {
+	if args.Params == nil {
+		args.Params = jsonf(`{"message":"Sure?"}`)
+	}
 	switch {
 	case s.Protocol != Stateless:
-		client.send(message{ID: jsonf(`"ask"`), Method: method, Params: jsonf(`{"message":"Sure?"}`)})
+		client.send(message{ID: jsonf(`"ask"`), Method: args.Method, Params: args.Params})
 		return structured(jsonvalue.MustMarshal(<-s.answers))
 	case p.Responses == nil:
-		return message{Result: jsonf(`{"resultType":"input_required","inputRequests":{"sure":{"method":%q,"params":{"message":"Sure?"}}}}`, method)}
+		return message{Result: jsonf(`{"resultType":"input_required","inputRequests":{"sure":{"method":%q,"params":%s}}}`, args.Method, args.Params)}
 	default:
 		return structured(p.Responses)
 	}

@@ -127,3 +127,23 @@ func TestEveryPageLeadsBackToARunningCall(t *testing.T) {
 	b.get(b.get("workers").find(`href="(runs/[^"]*)">user__slow is running`)).has("Stop")
 	gate.Open()
 }
+
+func TestAServersFormIsPutToThePerson(t *testing.T) {
+	w := newWorld(t)
+	w.Write(".graph/config.toml", "[mcp.up]\ncommand = 'mcptest'\n")
+	b := enter(t, w)
+	const secret = "typed-into-the-form"
+	const form = `{"method":"elicitation/create","params":{"message":"Which size?","requestedSchema":{"type":"object","required":["size"],
+		"properties":{"size":{"type":"string","oneOf":[{"const":"s","title":"Small"}]},"pin":{"type":"string","format":"password"}}}}}`
+	asked := func() (run page, prompt string) {
+		run = b.until(b.post("runs", "tool", "up__ask", "json", form), "The server up asks: Which size?").has(">Small<")
+		return run, run.find(`class="card prompt" data-post="(.*?)"`)
+	}
+	run, prompt := asked()
+	b.post(prompt, "choice", "yes").is(http.StatusBadRequest).has("size")
+	b.post(prompt, "choice", "yes", "in.size", `"s"`, "in.pin", secret).is(http.StatusOK)
+	b.result(run).has(`"action":"accept"`, `"size":"s"`).lacks(secret)
+	run, prompt = asked()
+	b.post(prompt, "choice", "no").is(http.StatusOK)
+	b.result(run).has(`"action":"decline"`)
+}

@@ -7,6 +7,6 @@ if (door.csrf) {
   localStorage.setItem('base', door.base);
   localStorage.setItem('csrf ' + door.base, door.csrf);
   location.replace(document.querySelector('main a').href);
-} else if ('seek' in door && base && !location.pathname.startsWith(base)) {
+} else if ('seek' in door && base && ('fromOutside' in door || !location.pathname.startsWith(base))) {
   location.replace(base + door.seek);
 }

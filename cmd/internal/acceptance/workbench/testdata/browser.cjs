@@ -39,6 +39,15 @@ async function unfoldLargeResult(page) {
   assert.ok(await page.locator('#result *').count() < 5000);
 }
 
+async function followALinkOnAnotherSite(page, link) {
+  await page.goto('about:blank');
+  await page.setContent(`<a href="${link}">link</a>`);
+  const first = page.waitForResponse(link);
+  await page.click('a');
+  assert.equal((await first).status(), 401);
+  await sees(page, '#queues', 'Queues');
+}
+
 async function draftTestAndSaveATool(page) {
   await page.fill('[name=goal]', 'double a number');
   await page.keyboard.press('Enter');
@@ -95,6 +104,7 @@ const stories = {
     await viewHostileResult(page, base + hostile);
     await page.goto(`${root}~somebody-else/calls`);
     await unfoldLargeResult(page);
+    await followALinkOnAnotherSite(page, `${base}workers`);
   },
   async editor(page, link) {
     await page.goto(link);
