@@ -83,13 +83,13 @@ func (s Storage) ensure(ctx context.Context, conn *broker.Conn, config jetstream
 
 func (s Storage) adjust(ctx context.Context, conn *broker.Conn, config jetstream.StreamConfig) error {
 	replicas := cmp.Or(s.Replicas, config.Replicas)
-	if replicas == config.Replicas && !config.AllowRollup && !config.AllowDirect {
+	if replicas == config.Replicas {
 		return nil
 	}
 	if err := conn.Permit(updateSubject); err != nil {
-		return fmt.Errorf("change its settings (it has %d copies): %w", config.Replicas, err)
+		return fmt.Errorf("change its copies from %d: %w", config.Replicas, err)
 	}
-	config.Replicas, config.AllowRollup, config.AllowDirect = replicas, false, false
+	config.Replicas = replicas
 	_, err := conn.JetStream.UpdateStream(ctx, config)
 	return err
 }

@@ -102,13 +102,15 @@ func (r Record) onSubject(subject string) Record {
 }
 
 func (r *Record) checkWriter(subject string) error {
-	switch {
+	switch _, offset := r.At.Zone(); {
 	case subject[strings.LastIndexByte(subject, '.')+1:] != r.Writer.token() || writerOf(broker.Role(r.Writer)) != r.Writer:
 		return errors.New("the event is not on a subject of the role that it names")
 	case !r.Writer.AtLeast(r.leastWriter()):
 		return fmt.Errorf("a %s may not write this %s", r.Writer, r.Kind)
 	case !bytes.HasPrefix(r.Line, []byte(eventLine)) || !bytes.HasSuffix(r.Line, []byte("}")):
 		return errors.New("the line is not laid out as a record")
+	case offset != 0: // in UTC its year might be one that JSON can't hold
+		return errors.New("the event's time is not in UTC")
 	case r.Writer != ByTrusted && !r.matchesDigest():
 		return errors.New("the payload is not the one that the event stands for")
 	default:

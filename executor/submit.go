@@ -110,8 +110,8 @@ func (s *submitter) checkOne(ctx context.Context, i int) error {
 	} else if s.Tool == nil {
 		// With no schema to say which inputs are secret, any may be. Then nothing is left to compare under a key.
 		if s.marks[i] = []string{""}; string(input.Value) != "{}" && s.Key != "" {
-			return fmt.Errorf("%w\nNo worker of this queue has recorded it either, so --wait keeps all of the input out of the log, "+
-				"and --key has nothing to compare. Start a worker that has it, or leave out one of the two", s.Unknown)
+			return fmt.Errorf("%w\nNo worker of the queue has recorded it either. Without its schema any input may be secret, so --wait records none, "+
+				"and --key could not tell this call from another. Start a worker that has the tool, or leave out --key or --wait", s.Unknown)
 		}
 		return nil
 	}

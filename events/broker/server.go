@@ -23,6 +23,8 @@ const (
 	noStoreLimit = 1 << 50
 	// A client that is stopped in a terminal must not hold up the others for long.
 	writeDeadline = 5 * time.Second
+	// maxPending holds the largest real value, in base64, for a client that reads it more slowly than it is sent.
+	maxPending = 256 << 20
 
 	embeddedName = "graph-host"
 )
@@ -65,6 +67,7 @@ func (s *Server) start() error {
 		JetStreamMaxStore:      noStoreLimit,
 		JetStreamMaxMemory:     noStoreLimit,
 		WriteDeadline:          writeDeadline,
+		MaxPending:             maxPending,
 	}
 	if s.listener != nil {
 		if err := s.listener.configure(options); err != nil {

@@ -54,13 +54,14 @@ func (c *Client) status(ctx context.Context) (Status, error) {
 		if usable := c.seen.within(statusStale); usable != nil {
 			return usable.Status, nil
 		}
-		return c.refreshStatus(ctx)
+		return c.Status(ctx)
 	}
 	defer c.seen.refreshing.Unlock()
-	return c.refreshStatus(ctx)
+	return c.Status(ctx)
 }
 
-func (c *Client) refreshStatus(ctx context.Context) (Status, error) {
+// Status asks the host how it and its log stand.
+func (c *Client) Status(ctx context.Context) (Status, error) {
 	status, err := statusMethod.Call(ctx, c.Conn, struct{}{})
 	if err == nil {
 		c.seen.latest.Store(&datedStatus{Status: status, at: time.Now()})
@@ -70,7 +71,7 @@ func (c *Client) refreshStatus(ctx context.Context) (Status, error) {
 
 // Damage returns the first loss that the host knows of, or nil.
 func (c *Client) Damage(ctx context.Context) (*projections.Loss, error) {
-	status, err := c.refreshStatus(ctx)
+	status, err := c.Status(ctx)
 	return status.Damage, err
 }
 

@@ -70,11 +70,6 @@ func measure(ctx context.Context, log *events.Log) (status Status, err error) {
 	return status, err
 }
 
-// Status asks the host how it and its log stand.
-func (c *Client) Status(ctx context.Context) (Status, error) {
-	return statusMethod.Call(ctx, c.Conn, struct{}{})
-}
-
 // ReadStatus never starts a host.
 func ReadStatus(ctx context.Context, dir Dir) (Status, error) {
 	conn, err := dir.connectIfUp()
