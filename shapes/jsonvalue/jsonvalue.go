@@ -48,34 +48,45 @@ func Parse(text []byte) (jsontext.Value, error) {
 	if !utf8.Valid(text) {
 		text = bytes.ToValidUTF8(text, []byte("\ufffd"))
 	}
-	if err := checkDepth(text); err != nil {
+	value, err := compact(text)
+	if err != nil {
 		return nil, err
 	}
-	value, err := jsontext.AppendFormat(make([]byte, 0, len(text)), text, Lenient)
-	if err != nil {
+	if err := validate(text); err != nil {
 		return nil, locate(text, err)
 	}
 	return value, nil
 }
 
-// checkDepth leaves syntax errors to its caller.
-func checkDepth(text []byte) error {
-	if bytes.Count(text, []byte("["))+bytes.Count(text, []byte("{")) <= MaxDepth {
-		return nil
-	}
+// compact copies text without the white space between its tokens. It leaves syntax errors to its caller.
+func compact(text []byte) (jsontext.Value, error) {
+	value, copied := make([]byte, 0, len(text)), 0
 	for i, depth := 0, 0; i < len(text); i++ {
 		switch text[i] {
 		case '"':
 			i = StringEnd(text, i) - 1
 		case '{', '[':
 			if depth++; depth > MaxDepth {
-				return ErrTooDeep
+				return nil, ErrTooDeep
 			}
 		case '}', ']':
 			depth--
+		case ' ', '\t', '\r', '\n':
+			if copied < i {
+				value = append(value, text[copied:i]...)
+			}
+			copied = i + 1
 		}
 	}
-	return nil
+	return append(value, text[copied:]...), nil
+}
+
+// validate formats only what is invalid, to learn why: that takes three times as long.
+func validate(text jsontext.Value) (err error) {
+	if !text.IsValid(Lenient) {
+		_, err = jsontext.AppendFormat(nil, text, Lenient)
+	}
+	return err
 }
 
 // StringEnd returns the offset just past the string that the quote at text[i] opens, or len(text) if it never closes.

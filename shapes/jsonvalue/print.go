@@ -3,34 +3,51 @@ package jsonvalue
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
 
+// writeBytes is how much a printer gathers before it writes.
+const writeBytes = 64 << 10
+
 // Pretty is the form in which graph prints JSON: sorted keys, two-space
 // indents, no HTML escaping and no raw control characters. Of repeated keys it keeps the last.
 func Pretty(value jsontext.Value) ([]byte, error) {
-	return format(value, true)
+	return (&printer{text: value, indented: true}).print()
 }
 
 // Sorted is [Pretty] on one line. Values that differ only in spacing, key order
 // or escapes give the same bytes.
 func Sorted(value jsontext.Value) (jsontext.Value, error) {
-	return format(value, false)
+	return (&printer{text: value}).print()
 }
 
-func format(value jsontext.Value, indented bool) ([]byte, error) {
-	if !value.IsValid(Lenient) {
-		_, err := jsontext.AppendFormat(nil, value, Lenient)
+// Println writes [Pretty] or [Sorted] and a newline, without holding all of a large value's text.
+func Println(to io.Writer, value jsontext.Value, pretty bool) error {
+	rest, err := (&printer{text: value, indented: pretty, to: to}).print()
+	if err == nil {
+		_, err = to.Write(append(rest, '\n'))
+	}
+	return err
+}
+
+// print returns what it has not written.
+func (p *printer) print() ([]byte, error) {
+	if err := validate(p.text); err != nil {
 		return nil, err
 	}
-	p := printer{text: value, indented: indented, containers: outline(value)}
-	if p.out = make([]byte, 0, len(value)+1); indented {
-		p.out = make([]byte, 0, 2*len(value))
+	room := len(p.text) + len("\n")
+	if p.indented {
+		room *= 2
 	}
+	if p.to != nil {
+		room = min(room, 2*writeBytes)
+	}
+	p.containers, p.out = outline(p.text), make([]byte, 0, room)
 	p.value(place{at: p.next(0)}, 0)
-	return escapeControls(p.out), nil
+	return escapeControls(p.out), p.err
 }
 
 // A printer sorts without moving text twice. jsontext sorts by formatting an object
@@ -42,6 +59,9 @@ type printer struct {
 	containers []place
 	members    []member // of the objects being printed
 	out        []byte
+	// to, if set, takes out whenever that is full, until it has failed with err.
+	to  io.Writer
+	err error
 }
 
 // A place is an offset in the text, and how many containers open before it.
@@ -164,6 +184,12 @@ func (p *printer) string(quoted []byte) {
 }
 
 func (p *printer) startItem(index, depth int) {
+	if p.to != nil && len(p.out) >= writeBytes {
+		if p.err == nil {
+			_, p.err = p.to.Write(escapeControls(p.out))
+		}
+		p.out = p.out[:0]
+	}
 	if index > 0 {
 		p.out = append(p.out, ',')
 	}

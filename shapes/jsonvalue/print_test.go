@@ -1,7 +1,10 @@
 package jsonvalue_test
 
 import (
+	"bytes"
 	"encoding/json"
+	"errors"
+	"io"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -57,5 +60,19 @@ func TestPrettyRefusesWhatIsNotJSON(t *testing.T) {
 		if got, err := jsonvalue.Pretty([]byte(text)); err == nil {
 			t.Errorf("%q printed as %s", text, got)
 		}
+	}
+}
+
+func TestPrintlnWritesALargeValueInPieces(t *testing.T) {
+	value := []byte("[" + strings.Repeat(`{"b":"\u009b","a":[0.10]},`, 20_000) + "null]")
+	want, _ := jsonvalue.Pretty(value)
+	var got bytes.Buffer
+	if err := jsonvalue.Println(&got, value, true); err != nil || got.String() != string(want)+"\n" {
+		t.Errorf("got %d bytes and %v, want %d", got.Len(), err, len(want)+1)
+	}
+	reader, closed := io.Pipe()
+	reader.Close()
+	if err := jsonvalue.Println(closed, value, true); !errors.Is(err, io.ErrClosedPipe) {
+		t.Errorf("got %v from a closed pipe", err)
 	}
 }

@@ -13,15 +13,15 @@ import (
 
 // JSON prints v with sorted keys and two-space indents.
 func (s Stream) JSON(v any) error {
-	return s.encode(v, jsonvalue.Pretty)
+	return s.encode(v, true)
 }
 
 // JSONLine prints v on one line.
 func (s Stream) JSONLine(v any) error {
-	return s.encode(v, func(value jsontext.Value) ([]byte, error) { return jsonvalue.Sorted(value) })
+	return s.encode(v, false)
 }
 
-func (s Stream) encode(v any, format func(jsontext.Value) ([]byte, error)) error {
+func (s Stream) encode(v any, pretty bool) error {
 	value, isRaw := v.(jsontext.Value)
 	if !isRaw {
 		var err error
@@ -29,12 +29,7 @@ func (s Stream) encode(v any, format func(jsontext.Value) ([]byte, error)) error
 			return err
 		}
 	}
-	text, err := format(value)
-	if err != nil {
-		return err
-	}
-	_, err = s.Write(append(text, '\n'))
-	return err
+	return jsonvalue.Println(s, value, pretty)
 }
 
 // StreamListing prints {"<noun>": […], "count": N} as its items arrive. The noun must sort before "count".
