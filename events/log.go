@@ -19,6 +19,8 @@ const (
 	updateSubject  = "$JS.API.STREAM.UPDATE." + streamName
 	consumeSubject = "$JS.API.CONSUMER.CREATE." + streamName + ".reader"
 
+	dropConsumerSubjects = "$JS.API.CONSUMER.DELETE." + streamName + "."
+
 	// The ledger drops repeats, so the server's window is the shortest that it allows: a long one slows its start.
 	duplicateWindow = 100 * time.Millisecond
 )

@@ -113,6 +113,7 @@ func (r *reader) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	defer r.log.dropConsumer(consumer)
 	messages, err := consumer.Messages(jetstream.PullMaxMessagesWithBytesLimit(pullMessages, pullBytes))
 	if err != nil {
 		return err
@@ -142,6 +143,13 @@ func (r *reader) run(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// dropConsumer does what nats.go leaves to a timer. Until then, the server would tell the consumer of every append.
+func (l *Log) dropConsumer(consumer jetstream.Consumer) {
+	if info := consumer.CachedInfo(); info != nil {
+		_ = l.conn.NATS.PublishRequest(dropConsumerSubjects+info.Name, l.conn.NATS.NewInbox(), nil) // failing that, the timer does
+	}
 }
 
 func (r *reader) done() bool {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"graph/events"
 	"graph/events/logtest"
@@ -89,5 +90,18 @@ func TestLinesThatAreNotEventsKeepTheirPlace(t *testing.T) {
 	}
 	if last := records[4]; last.Unreadable != nil || last.Seq != 5 {
 		t.Errorf("the event after them: seq %d, %v", last.Seq, last.Unreadable)
+	}
+}
+
+func TestAReadLeavesNoConsumer(t *testing.T) {
+	f := logtest.New(t)
+	f.Append(logtest.Request("user__x", "{}"))
+	deleted, err := f.Conn.NATS.SubscribeSync("$JS.EVENT.ADVISORY.CONSUMER.DELETED.>")
+	if err != nil {
+		t.Fatal(err)
+	}
+	f.Records()
+	if _, err := deleted.NextMsg(40 * time.Second); err != nil { // the server's own timer takes a minute
+		t.Error(err)
 	}
 }
