@@ -56,11 +56,18 @@ func (b *gatewayBench) measure(ctx context.Context, l *lab) ([]row, error) {
 		return nil, err
 	}
 	defer stop()
+	floor, stop, err := startListening(ctx, "", "echo", func(host, port string) *exec.Cmd {
+		return exec.CommandContext(ctx, echo, floorCommand, net.JoinHostPort(host, port), filepath.Join(l.root, "floor"))
+	})
+	if err != nil {
+		return nil, err
+	}
+	defer stop()
 	many, err := b.compare(ctx, l, manyCallers, ours, theirs)
 	if err != nil {
 		return nil, err
 	}
-	one, err := b.compare(ctx, l, 1, ours, theirs)
+	one, err := b.compare(ctx, l, 1, ours, theirs, floor)
 	if err != nil {
 		return nil, err
 	}
@@ -70,6 +77,9 @@ func (b *gatewayBench) measure(ctx context.Context, l *lab) ([]row, error) {
 	}, {
 		what: "Gateway, one caller, median", unit: "µs", value: float64(one[0].median.Microseconds()),
 		baselineName: "mcp-proxy", baseline: float64(one[1].median.Microseconds()), target: ratioAtMost(1.4),
+	}, {
+		what: "Two synced appends and no other work, one caller, median", unit: "µs", value: float64(one[2].median.Microseconds()),
+		baselineName: "mcp-proxy", baseline: float64(one[1].median.Microseconds()),
 	}}, checkRecorded(ctx, l, ours.answered.Load())
 }
 

@@ -46,7 +46,7 @@ func rootCommand() *cobra.Command {
 	root.PersistentFlags().StringVar(&binary, "graph", "", "measure the binary at `PATH`, instead of building this checkout")
 	root.PersistentFlags().IntVar(&rounds, "rounds", 51, "how many samples each median is taken from")
 	root.AddCommand(fillCommand())
-	root.AddCommand(testServer(), echoServer())
+	root.AddCommand(testServer(), echoServer(), bareRecorder())
 	for _, s := range scenarios() {
 		command := &cobra.Command{
 			Use:   s.name,

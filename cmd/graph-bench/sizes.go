@@ -6,7 +6,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
 	"strings"
 )
 
@@ -63,7 +67,7 @@ func samples() []sample {
 			}
 			return "{" + text.String()[1:] + "}"
 		}},
-		{"990 levels deep", func() string { return strings.Repeat(`{"z":0,"a":`, 990) + "1" + strings.Repeat("}", 990) }},
+		{"990 levels deep", func() string { return strings.Repeat(`{"z":0,"a":`, 990) + "1000" + strings.Repeat("}", 990) }},
 	}
 }
 
@@ -155,15 +159,30 @@ type way struct {
 }
 
 // trials lets the projections catch up before each sample, so that none pays for the one before.
-func (f *faces) trials(ctx context.Context, ways []way) (trials []trial) {
+func (f *faces) trials(ctx context.Context, ways []way, prepare func() error) (trials []trial) {
 	for _, w := range ways {
-		trials = append(trials, trial{prepare: func() error { return f.graph(ctx, "status") }, run: w.run})
+		trials = append(trials, trial{prepare: func() error { return errors.Join(prepare(), f.graph(ctx, "status")) }, run: w.run})
 	}
 	return trials
 }
 
+// varying writes a file, and returns a function that changes a number in it: a result that the log has already is not stored again.
+func (f *faces) varying(file, text string) (vary func() error, err error) {
+	at, next := regexp.MustCompile(`\d{4}`).FindStringIndex(text)[0], 1000
+	return func() error {
+		opened, err := os.OpenFile(filepath.Join(f.projectDir(), file), os.O_WRONLY, 0)
+		if err != nil {
+			return err
+		}
+		next++
+		_, err = opened.WriteAt([]byte(strconv.Itoa(next)), int64(at))
+		return errors.Join(err, opened.Sync(), opened.Close())
+	}, f.write(file, text)
+}
+
 func (f *faces) result(ctx context.Context, s sample, file string) (rows []row, err error) {
-	if err := f.write(file, s.text()); err != nil {
+	vary, err := f.varying(file, s.text())
+	if err != nil {
 		return nil, err
 	}
 	input := fmt.Sprintf(`{"path":%q}`, file)
@@ -183,7 +202,7 @@ func (f *faces) result(ctx context.Context, s sample, file string) (rows []row, 
 		}},
 		{"a plan", func() error { return f.graph(ctx, "plan", "run", "file", input) }},
 	}
-	took, err := f.medians(f.trials(ctx, ways)...)
+	took, err := f.medians(f.trials(ctx, ways, vary)...)
 	for i := 1; i < len(took); i++ {
 		rows = append(rows, row{
 			what: s.name + ", " + ways[i].name, value: milliseconds(took[i]), unit: "ms", baselineName: ways[0].name, baseline: milliseconds(took[0]),
@@ -202,7 +221,8 @@ func (f *faces) catalog(ctx context.Context) (rows []row, err error) {
 		{"`tools/list` on HTTP", func() error { return f.http.request("tools/list", "{}") }},
 		{"`tools/call` on HTTP", func() error { return f.http.request("tools/call", `{"name":"user__file","arguments":`+input+`}`) }},
 	}
-	small, err := f.medians(f.trials(ctx, ways)...)
+	trials := f.trials(ctx, ways, func() error { return nil })
+	small, err := f.medians(trials...)
 	words := newWorkload(1).words
 	for i := 0; i < largeCatalog && err == nil; i++ {
 		about := fmt.Sprintf("Finds the %s of a %s by its %s.", words[i%len(words)], words[i/7%len(words)], words[i/53%len(words)])
@@ -211,7 +231,7 @@ func (f *faces) catalog(ctx context.Context) (rows []row, err error) {
 	if err != nil {
 		return nil, err
 	}
-	large, err := f.medians(f.trials(ctx, ways)...)
+	large, err := f.medians(trials...)
 	for i := range large {
 		rows = append(rows, row{
 			what: "5,000 tool files, " + ways[i].name, value: milliseconds(large[i]), unit: "ms", baselineName: "one file", baseline: milliseconds(small[i]),
