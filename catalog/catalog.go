@@ -58,6 +58,15 @@ func New(sources ...Source) *Catalog {
 	return c
 }
 
+// Sources names the catalog's sources.
+func (c *Catalog) Sources() []string {
+	names := make([]string, len(c.sources))
+	for i, source := range c.sources {
+		names[i] = source.Name()
+	}
+	return names
+}
+
 // Local returns the catalog without the sources that may have to start or reach a server.
 func (c *Catalog) Local() *Catalog {
 	return New(slices.DeleteFunc(slices.Clone(c.sources), isCostly)...)
@@ -76,6 +85,13 @@ func isCostly(source Source) bool {
 // Only returns a catalog of the named source alone. It is empty if there is no such source.
 func (c *Catalog) Only(source string) *Catalog {
 	return New(slices.DeleteFunc(slices.Clone(c.sources), func(s Source) bool { return s.Name() != source })...)
+}
+
+// With returns the catalog with replacement in place of the source of its name.
+func (c *Catalog) With(replacement Source) *Catalog {
+	sources := slices.Clone(c.sources)
+	sources[slices.Index(c.Sources(), replacement.Name())] = replacement
+	return New(sources...)
 }
 
 // Lookup asks only the source that the name's prefix names. For an unknown
@@ -116,27 +132,17 @@ func (c *Catalog) lookupBare(ctx context.Context, name string) (*Definition, err
 	return nil, unknown(name, c.nearAnywhere(ctx, name))
 }
 
-// sourceOf takes the longest match, since a server's name may end in an underscore.
 func (c *Catalog) sourceOf(name string) Source {
-	var best Source
-	for _, source := range c.sources {
-		if strings.HasPrefix(name, source.Name()+Separator) && (best == nil || len(source.Name()) > len(best.Name())) {
-			best = source
-		}
+	prefix, _, prefixed := strings.Cut(name, Separator)
+	if i := slices.IndexFunc(c.sources, func(s Source) bool { return s.Name() == prefix }); prefixed && i >= 0 {
+		return c.sources[i]
 	}
-	return best
+	return nil
 }
 
 func (c *Catalog) nearAnywhere(ctx context.Context, name string) []string {
-	var free []Source
-	var prefixes []string
-	for _, source := range c.sources {
-		prefixes = append(prefixes, source.Name())
-		if !isCostly(source) {
-			free = append(free, source)
-		}
-	}
-	tools := New(free...).List(ctx).Tools
+	local := c.Local()
+	tools := local.List(ctx).Tools
 	prefix, bare, prefixed := strings.Cut(name, Separator)
 	if !prefixed {
 		if near := nearest(name, tools); len(near) > 0 {
@@ -149,8 +155,8 @@ func (c *Catalog) nearAnywhere(ctx context.Context, name string) []string {
 		return suggest.Nearest(name, names)
 	}
 	near := nearest(bare, tools)
-	for _, meant := range suggest.Nearest(prefix, prefixes) {
-		if !slices.ContainsFunc(free, func(s Source) bool { return s.Name() == meant }) {
+	for _, meant := range suggest.Nearest(prefix, c.Sources()) {
+		if !slices.Contains(local.Sources(), meant) {
 			near = append(near, meant+Separator+bare)
 		}
 	}

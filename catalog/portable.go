@@ -62,12 +62,3 @@ func (c *Catalog) RealName(ctx context.Context, name string) string {
 	}
 	return name
 }
-
-// Sources names the catalog's sources.
-func (c *Catalog) Sources() []string {
-	names := make([]string, len(c.sources))
-	for i, source := range c.sources {
-		names[i] = source.Name()
-	}
-	return names
-}

@@ -1,14 +1,15 @@
 package config_test
 
 import (
-	"errors"
-	"io/fs"
+	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
 	"testing"
+
+	"golang.org/x/text/encoding/unicode"
 
 	"graph/catalog/config"
 	"graph/events/redact"
@@ -279,7 +280,7 @@ func TestInit(t *testing.T) {
 
 	// Every suggestion in it loads, and a second Init leaves the edited file alone.
 	equal(t, os.WriteFile(path, []byte(strings.ReplaceAll(string(text), "\n# ", "\n")), 0o600), nil)
-	equal(t, errors.Is(config.Init(path), fs.ErrExist), true)
+	equal(t, strings.Contains(fmt.Sprint(config.Init(path)), "exists already"), true)
 	equal(t, load(t, env).Log.MaxBytes, 10_000_000_000)
 }
 
@@ -312,15 +313,15 @@ func BenchmarkLoad(b *testing.B) {
 
 func TestStrayCharactersAreNamed(t *testing.T) {
 	for line, want := range map[string]string{
-		"\u00a0version = 4":      "a no-break space (U+00A0)",
-		"version\u00a0= 4":       "a no-break space (U+00A0)",
-		"version =\u00a04":       "a no-break space (U+00A0)",
-		"version = 4\u00a0":      "a no-break space (U+00A0)",
-		"user.name = 'é'\u00a0":  "a no-break space (U+00A0)",
-		"[user]\u00a0":           "a no-break space (U+00A0)",
-		"\u200bversion = 4":      "an invisible character (U+200B)",
-		"user.name = “somebody”": "a curly quote (“)",
-		"usér.name = 'a'":        "U+00E9 'é' can stand only inside quotes",
+		"\u00a0version = 4":      "U+00A0 can stand only",
+		"version\u00a0= 4":       "U+00A0 can stand only",
+		"version =\u00a04":       "U+00A0 can stand only",
+		"version = 4\u00a0":      "U+00A0 can stand only",
+		"user.name = 'é'\u00a0":  "U+00A0 can stand only",
+		"[user]\u00a0":           "U+00A0 can stand only",
+		"\u200bversion = 4":      "U+200B can stand only",
+		"user.name = “somebody”": "U+201C '“' can stand only inside straight quotes",
+		"usér.name = 'a'":        "U+00E9 'é' can stand only",
 		"user.name = '\xe9'":     "the text is not UTF-8",
 	} {
 		env, _ := setUp(t, "# first\n"+line+"\n", "")
@@ -350,4 +351,10 @@ region = "north"
 		file + ":10: providers.main.region has no effect",
 	})
 	equal(t, c.Models["embedder"].Model, "small")
+}
+
+func TestAFileFromAWindowsShell(t *testing.T) {
+	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String("user.name = 'é'\r\n")
+	env, _ := setUp(t, wide, "")
+	equal(t, load(t, env).User.Name, "é")
 }

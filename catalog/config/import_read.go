@@ -33,12 +33,12 @@ func ParseClientFile(text []byte) (ClientServers, error) {
 		return nil, fmt.Errorf("larger than the limit of %d MiB", MaxClientFileBytes>>20)
 	case len(bytes.TrimSpace(text)) == 0:
 		return nil, errors.New("the file is empty")
-	case !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0:
+	case !utf8.Valid(text):
 		return nil, errors.New("the text is not UTF-8; save the file as UTF-8")
 	case bytes.Count(text, []byte("["))+bytes.Count(text, []byte("{")) > maxBrackets:
 		return nil, fmt.Errorf("has more than the limit of %d arrays and objects", maxBrackets)
 	}
-	text = slices.Concat(bytes.TrimPrefix(text, []byte("\ufeff")), []byte("\n")) // a last comment needs its newline
+	text = slices.Concat(text, []byte("\n")) // a last comment needs its newline
 	standard, err := hujson.Standardize(text)
 	if err != nil {
 		cause := strings.TrimPrefix(err.Error(), "hujson: ")

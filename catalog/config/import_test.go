@@ -86,7 +86,7 @@ func TestImportFollowsALinkAndKeepsLineEnds(t *testing.T) {
 	const before = "# kept\r\nversion = 4"
 	equal(t, os.WriteFile(home+"/kept.toml", []byte(before), 0o600), nil)
 	equal(t, os.Symlink(home+"/kept.toml", env.Files()[globalFile].Path), nil)
-	_, _, err := importInto(t, env, globalFile, "\ufeff"+`{"mcp": {"servers": {"a": {"command": "b"}}}} // end`)
+	_, _, err := importInto(t, env, globalFile, `{"mcp": {"servers": {"a": {"command": "b"}}}} // end`)
 	equal(t, err, nil)
 	kept, _ := os.ReadFile(home + "/kept.toml")
 	equal(t, string(kept), before+"\r\n\r\n[mcp.a]\r\ncommand = 'b'\r\n")
@@ -111,7 +111,7 @@ func TestBadClientFiles(t *testing.T) {
 		``:                           "the file is empty",
 		`[]`:                         "not a JSON object",
 		`{"servers": []}`:            "servers is of the wrong type",
-		"{\n\u00a0\"servers\": {}}":  "line 2: a no-break space",
+		"{\n\u00a0\"servers\": {}}":  "line 2: U+00A0",
 		"\xff\xfe{\x00":              "not UTF-8",
 		`{"a": "C:\hidden"}`:         "badly quoted or escaped",
 		strings.Repeat("[", 300_000): "more than the limit",

@@ -12,7 +12,7 @@ import (
 //go:embed starter.toml
 var starter string
 
-// Init writes a commented starter file at path. If a file is there already, the error is [fs.ErrExist].
+// Init writes a commented starter file at path. It overwrites nothing.
 func Init(path string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return fmt.Errorf("create config: %w", err)
@@ -20,7 +20,7 @@ func Init(path string) error {
 	// People put keys in this file, so it starts private.
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if errors.Is(err, fs.ErrExist) {
-		return fmt.Errorf("%s: %w, and was left as it is", path, fs.ErrExist)
+		return fmt.Errorf("%s exists already, and was left as it is", path)
 	}
 	if err != nil {
 		return fmt.Errorf("create config: %w", err)

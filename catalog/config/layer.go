@@ -12,11 +12,12 @@ import (
 	"strings"
 	"sync"
 	"syscall"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 const maxFileBytes = 1 << 20
@@ -85,6 +86,9 @@ func readFile(path string) ([]byte, error) {
 		return nil, tooLarge(path)
 	}
 	text, err := os.ReadFile(path)
+	if err == nil {
+		text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("read config: %w", err)
 	}
@@ -98,7 +102,7 @@ func tooLarge(path string) error {
 func parseLayer(file File, text []byte) (*layer, error) {
 	l := &layer{File: file}
 	l.Exists = true
-	text = bytes.ReplaceAll(bytes.TrimPrefix(text, []byte("\ufeff")), []byte("\r\n"), []byte("\n"))
+	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
 	if err := toml.Unmarshal(text, &l.values); err != nil {
 		where, cause := file.Path, strings.TrimPrefix(err.Error(), "toml: ")
 		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
@@ -124,14 +128,8 @@ func strayCharacter(text []byte, line, column int) string {
 		return ""
 	case size == 1:
 		return "the text is not UTF-8; save the file as UTF-8"
-	case r == '\u00a0' || r == '\u202f':
-		return fmt.Sprintf("a no-break space (%U), as pasted from a web page; type a plain space in its place", r)
-	case unicode.IsSpace(r) || unicode.Is(unicode.Cf, r):
-		return fmt.Sprintf("an invisible character (%U); remove it, or type a plain space in its place", r)
-	case unicode.In(r, unicode.Pi, unicode.Pf):
-		return fmt.Sprintf("a curly quote (%c); type a straight one in its place", r)
 	default:
-		return fmt.Sprintf("%#U can stand only inside quotes", r)
+		return fmt.Sprintf("%#U can stand only inside straight quotes; if the line was pasted, type it again", r)
 	}
 }
 

@@ -98,7 +98,7 @@ func (p *pipes) read(ctx context.Context, in io.Reader) {
 	}
 }
 
-// readLine returns bytes that last until the next read.
+// readLine returns bytes that last until the next read. A [bufio.Scanner] would search a long line again after each read.
 func readLine(reader *bufio.Reader) ([]byte, error) {
 	var long []byte
 	for {

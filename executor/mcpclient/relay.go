@@ -88,11 +88,9 @@ type message struct {
 func (r *Relay) Serve(conn net.Conn) {
 	g := &guest{relay: r, out: newOutbox(conn, func() {}), letGo: func() {}, gone: make(chan struct{})}
 	ctx, cancel := context.WithCancelCause(context.Background())
-	lines := bufio.NewScanner(conn)
-	lines.Buffer(nil, maxMessageBytes)
-	for lines.Scan() {
+	for reader := bufio.NewReaderSize(conn, readBuffer); ; {
 		var m message
-		if jsonvalue.Unmarshal(lines.Bytes(), &m) != nil {
+		if line, err := readLine(reader); err != nil || jsonvalue.Unmarshal(line, &m) != nil {
 			break
 		}
 		g.handle(ctx, m)

@@ -17,7 +17,7 @@ const recordedWait = time.Second
 // KnownTools starts no tool, server or host. So it has the tools of MCP
 // servers only as they were last recorded, and only if a local host is up.
 func (p *Project) KnownTools(ctx context.Context) []*catalog.Definition {
-	tools := catalog.New(p.localSources()...).List(ctx).Tools
+	tools := p.Catalog.Local().List(ctx).Tools
 	if len(p.Servers) == 0 || p.Config.Storage == config.StorageMemory || p.Config.Log.URL != "" {
 		return tools
 	}

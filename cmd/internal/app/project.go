@@ -54,20 +54,12 @@ func Load(env config.Env) (*Project, error) {
 	}
 	p.Servers = mcpclient.NewServers(p.Pool, loaded, env, p.Redactor)
 	p.Plans = p.planFiles()
-	sources := p.localSources()
+	sources := []catalog.Source{toolfile.NewSource(p.ToolDirs()), p.Packs, p.Plans.Source(), planner.Source(), plan.Controls()}
 	for _, name := range p.Servers.Names() {
 		sources = append(sources, p.Servers[name])
 	}
 	p.Catalog = catalog.New(sources...)
 	return p, nil
-}
-
-// localSources are those that need no server.
-func (p *Project) localSources() []catalog.Source {
-	return []catalog.Source{
-		toolfile.NewSource(p.ToolDirs()), p.Packs,
-		p.Plans.Source(), planner.Source(), plan.Controls(),
-	}
 }
 
 // ToolDirs are the folders of tool files, in the order in which they count.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 
 	"graph/catalog"
@@ -38,7 +37,7 @@ func (r *Runtime) ReadUnsaved(ctx context.Context, source, text string) (Unsaved
 			return Unsaved{Problems: problems}, nil
 		}
 		tool.Project = r.Config.ProjectID
-		tools := r.catalogWith(draftFirst{toolfile.NewSource(r.ToolDirs()), tool})
+		tools := r.Catalog.With(draftFirst{toolfile.NewSource(r.ToolDirs()), tool})
 		return Unsaved{Tool: tool, Invoker: r.executorOf(tools)}, nil
 	}
 	files, f := r.Plans.WithDraft(shown, r.Config.ProjectID, []byte(text))
@@ -48,20 +47,10 @@ func (r *Runtime) ReadUnsaved(ctx context.Context, source, text string) (Unsaved
 	if err := f.Err(); err != nil {
 		return Unsaved{Problems: []yamlfile.Problem{{File: shown, Message: err.Error()}}}, nil //nolint:nilerr // it is the text's problem
 	}
-	tools := r.catalogWith(files.Source())
+	tools := r.Catalog.With(files.Source())
 	tool, err := tools.Local().Lookup(ctx, f.Plan.Tool())
 	found, unread := r.checkPlan(ctx, f.Plan, nil)
 	return Unsaved{Tool: tool, Problems: found.Problems, Notes: found.Notes, Invoker: r.executorOf(tools)}, errors.Join(err, unread)
-}
-
-// catalogWith is the project's catalog with one of its sources replaced.
-func (p *Project) catalogWith(replacement catalog.Source) *catalog.Catalog {
-	sources := p.localSources()
-	sources[slices.IndexFunc(sources, func(s catalog.Source) bool { return s.Name() == replacement.Name() })] = replacement
-	for _, name := range p.Servers.Names() {
-		sources = append(sources, p.Servers[name])
-	}
-	return catalog.New(sources...)
 }
 
 func (r *Runtime) executorOf(tools *catalog.Catalog) *executor.Executor {

@@ -2,8 +2,6 @@ package cli
 
 import (
 	"errors"
-	"fmt"
-	"io/fs"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -42,12 +40,10 @@ func configInitCommand(inv *invocation) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			switch err := config.Init(path); {
-			case errors.Is(err, fs.ErrExist):
-				return fmt.Errorf("%s exists already, and was left as it is", path)
-			case err != nil:
+			if err := config.Init(path); err != nil {
 				return err
-			case inv.asJSON:
+			}
+			if inv.asJSON {
 				return inv.console.Out.JSON(config.File{Path: path, Exists: true, Project: !global})
 			}
 			return inv.console.Out.Linef("%s", path)

@@ -1,9 +1,8 @@
 package cli
 
 import (
+	"context"
 	"fmt"
-	"io"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -22,8 +21,8 @@ Servers that are configured already are left as they are. A project's config get
 of each secret, and you are told what to export. Nothing is started.`,
 		Example: "  graph mcp import .vscode/mcp.json\n  graph mcp import ~/.cursor/mcp.json --global",
 		Args:    cobra.ExactArgs(1),
-		RunE: func(_ *cobra.Command, args []string) error {
-			servers, err := inv.readClientFile(args[0])
+		RunE: func(command *cobra.Command, args []string) error {
+			servers, err := inv.readClientFile(command.Context(), args[0])
 			if err != nil {
 				return err
 			}
@@ -46,23 +45,17 @@ of each secret, and you are told what to export. Nothing is started.`,
 	return command
 }
 
-func (inv *invocation) readClientFile(path string) (config.ClientServers, error) {
-	source := inv.console.In
+func (inv *invocation) readClientFile(ctx context.Context, path string) (config.ClientServers, error) {
 	if path != "-" {
-		file, err := os.Open(path)
-		if err != nil {
-			return nil, err
-		}
-		defer file.Close()
-		source = file
+		path = "@" + path
 	}
-	text, err := io.ReadAll(io.LimitReader(source, config.MaxClientFileBytes+1))
+	name, text, err := readDocument(ctx, path, inv.console.In)
 	if err != nil {
 		return nil, err
 	}
 	servers, err := config.ParseClientFile(text)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return servers, nil
 }
