@@ -8,7 +8,7 @@ import (
 	"graph/shapes/jsonvalue"
 )
 
-// A secret is gone from wherever it reappears, whatever stands around it, and also from JSON in a string.
+// A secret is gone from wherever it reappears, whatever stands around it, and also from JSON in a string and from a file.
 func FuzzPlantedSecret(f *testing.F) {
 	f.Add("login failed for ", "\"é\\\n", ".", uint8(0))
 	f.Add(`{"a":"`, " x", `"}`, uint8(1))
@@ -27,6 +27,15 @@ func FuzzPlantedSecret(f *testing.F) {
 		got, paths := newScope().JSON(in, nil)
 		if bytes.Contains(got, []byte(mark)) || strings.Contains(strings.Join(paths, " "), mark) || !got.IsValid(jsonvalue.Lenient) {
 			t.Fatalf("%s gave %s at %q", in, got, paths)
+		}
+		var file struct {
+			Blob     []byte `json:"blob"`
+			Password string `json:"password"`
+		}
+		file.Blob, file.Password = []byte(text), secret
+		got, _ = newScope().JSON(jsonvalue.MustMarshal(file), nil)
+		if jsonvalue.Unmarshal(got, &file) == nil && bytes.Contains(file.Blob, []byte(mark)) {
+			t.Fatalf("the file %q gave %q", text, file.Blob)
 		}
 	})
 }

@@ -56,13 +56,26 @@ func (sc *scanner) release() {
 // content scans the characters of a string, as JSON if that is what they are.
 func (sc *scanner) content(text []byte) {
 	if sc.nesting < maxNesting && holdsJSON(text) {
+		first := len(sc.edits)
 		sc.nesting++
 		sc.document(text, nil)
 		sc.nesting--
+		// A secret's own quote or comma may have been read as syntax.
+		if sc.knownWithSigns(text) && sc.knownWithSigns(apply(text, merge(slices.Clone(sc.edits[first:])))) {
+			sc.knownValues(text)
+		}
 		return
 	}
 	sc.text(text)
 	sc.knownValues(text)
+}
+
+// knownWithSigns reports whether text holds a known value that is more than one word.
+func (sc *scanner) knownWithSigns(text []byte) (found bool) {
+	for _, set := range sc.known {
+		set.find(text, func(start, end int) { found = found || !(urlSafe | dot).all(text[start:end]) })
+	}
+	return found
 }
 
 func (sc *scanner) knownValues(text []byte) {
