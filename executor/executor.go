@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"graph/catalog"
+	"graph/catalog/schema"
 	"graph/events"
 	"graph/projections"
 	"graph/shapes/jsonvalue"
@@ -235,12 +236,27 @@ func (e *Executor) run(ctx context.Context, tool *catalog.Definition, call Call)
 	return runner.Run(ctx, tool, call, children{invoker: e, parent: call})
 }
 
+// violations doesn't hold the list of files, which graph adds, against a schema that a server wrote without it.
+func violations(outcome Outcome) []schema.Violation {
+	found := outcome.Tool.CheckOutput(outcome.Value)
+	if len(found) == 0 || outcome.Reply == nil {
+		return found
+	}
+	if reply, _ := events.ParseReply(outcome.Reply); len(reply.Files) > 0 {
+		reply.Files = nil
+		if own := outcome.Tool.CheckOutput(reply.Result()); len(own) < len(found) {
+			return own
+		}
+	}
+	return found
+}
+
 func ending(call Call, outcome Outcome) events.Draft {
 	ending := &events.Ending{
 		Call: call.ID, Status: outcome.Status, DurationUS: outcome.Duration.Microseconds(), TimedOut: outcome.TimedOut,
 	}
 	if outcome.Status == events.StatusOK {
-		for _, violation := range outcome.Tool.CheckOutput(outcome.Value) {
+		for _, violation := range violations(outcome) {
 			ending.Violations = append(ending.Violations, events.Violation{Path: violation.Path, Keyword: violation.Keyword})
 		}
 	}

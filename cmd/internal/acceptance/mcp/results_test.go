@@ -139,3 +139,12 @@ func TestAFilesSecretsAreInNoCopyOfIt(t *testing.T) {
 		t.Errorf("%q is on disk", found)
 	}
 }
+
+func TestTheListOfFilesBreaksNoDeclaredSchema(t *testing.T) {
+	w := graphtest.New(t)
+	configure(w, "", "tool_overrides.reply.output_schema = { properties = { n = { type = 'integer' } }, additionalProperties = false }")
+	const reply = `{"result": {"structuredContent": {"n": %s}, "content": [{"type": "image", "data": "AAE="}]}}`
+	w.Graph("tool", "test", "s__reply", fmt.Sprintf(reply, "1")).Prints(`"files"`)
+	w.Graph("shape", "check")
+	w.Graph("tool", "test", "s__reply", fmt.Sprintf(reply, "0.5")).Says(`(n fails "type")`)
+}
