@@ -104,7 +104,12 @@ func (c *Catalog) Lookup(ctx context.Context, name string) (*Definition, error) 
 	tool, err := source.Lookup(ctx, name)
 	if errors.Is(err, ErrUnknownTool) {
 		bare := strings.TrimPrefix(name, source.Name()+Separator)
-		return nil, unknown(name, nearest(bare, New(source).List(ctx).Tools))
+		listing := New(source).List(ctx)
+		near := nearest(bare, listing.Tools)
+		if len(near) == 0 && len(listing.Skipped) > 0 { // a file can be too broken to say whose it is
+			return nil, fmt.Errorf("%w; %s has a problem, which graph tool list shows", unknown(name, nil), listing.Skipped[0].Path)
+		}
+		return nil, unknown(name, near)
 	}
 	return tool, err
 }
