@@ -31,7 +31,7 @@ func (s *Server) formsTo(scope executor.Scope) func(context.Context, jsontext.Va
 			return nil
 		}
 		// The protocol wants the person to see who is asking.
-		prompt := fmt.Sprintf("The server %s asks: %s", s.name, scope.Secrets.Text(form.Message))
+		prompt := fmt.Sprintf("The server %q asks: %s", s.name, scope.Secrets.Text(form.Message))
 		switch answer, err := scope.Person.Ask(ctx, executor.Question{Prompt: prompt, Schema: form.Schema}); {
 		case errors.Is(err, executor.ErrDeclined):
 			return jsontext.Value(declined)

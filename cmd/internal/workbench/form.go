@@ -39,12 +39,15 @@ func fieldsOf(inputSchema jsontext.Value) (fields []field) {
 		for _, choice := range f.Enum {
 			f.Choices = append(f.Choices, option{textOf(choice), string(choice)})
 		}
-		for i, title := range f.Titles {
-			f.Choices[i].Label = cmp.Or(title, f.Choices[i].Label)
-		}
 		f.IsJSON = f.Choices != nil || f.Type == "object" || f.Type == "array"
 		if f.Default != nil && !f.Secret {
 			f.Hint = textOf(f.Default)
+		}
+		for i, title := range f.Titles {
+			choice := &f.Choices[i]
+			if choice.Label = cmp.Or(title, choice.Label); f.Hint != "" && choice.JSON == string(f.Default) {
+				f.Hint = choice.Label
+			}
 		}
 		fields = append(fields, f)
 	}

@@ -136,7 +136,7 @@ func TestAServersFormIsPutToThePerson(t *testing.T) {
 	const form = `{"method":"elicitation/create","params":{"message":"Which size?","requestedSchema":{"type":"object","required":["size"],
 		"properties":{"size":{"type":"string","oneOf":[{"const":"s","title":"Small"}]},"pin":{"type":"string","format":"password"}}}}}`
 	asked := func() (run page, prompt string) {
-		run = b.until(b.post("runs", "tool", "up__ask", "json", form), "The server up asks: Which size?").has(">Small<")
+		run = b.until(b.post("runs", "tool", "up__ask", "json", form), "Which size?").has(`The server "up" asks`, ">Small<")
 		return run, run.find(`class="card prompt" data-post="(.*?)"`)
 	}
 	run, prompt := asked()
