@@ -16,6 +16,7 @@ const (
 	KeyLife = 24 * time.Hour
 
 	keysPerPage  = 2048
+	keyBuckets   = 4096
 	keySlotBytes = len(keyHash{}) + idBytes + 8
 	keysKey      = "ledger/keys"
 )
@@ -32,16 +33,24 @@ type keyUse struct {
 	at   int64 // Unix microseconds
 }
 
-// A keyTable holds the keys of about the last day, in pages in the order of their use.
-// It is read into memory when a key is first asked for, and a full page is written once.
+// A keyTable holds the keys of about the last day, in pages in the order of their use. A full page is
+// written once. Memory has only a hint of 8 bytes for each key, from when a key is first asked for.
 type keyTable struct {
 	store *snapshot.Store
 	keyPages
-	pages   [][]byte // the last one is filling
-	uses    map[keyHash]keyUse
-	stored  keyPages // as of the last snapshot
-	changed bool
+	stored  keyPages       // as of the last snapshot
+	unsaved map[int][]byte // the pages that have changed since
+	hints   [][]keyHint    // by bucket, oldest first
+	// recent is the saved page that was read last: a batch that is sent again asks for its keys in order.
+	recent       []byte
+	recentNumber int
 }
+
+// A keyHint says that a page has a key whose hash has this mark, and falls in the hint's bucket.
+type keyHint struct{ mark, page uint32 }
+
+func (h keyHash) bucket() int  { return int(binary.BigEndian.Uint16(h[:])) % keyBuckets }
+func (h keyHash) mark() uint32 { return binary.BigEndian.Uint32(h[2:]) }
 
 // keyPages are the numbers of the oldest page and of the one that is filling.
 type keyPages struct {
@@ -53,55 +62,69 @@ func keyPageKey(page int) string {
 	return keysKey + "/" + strconv.Itoa(page)
 }
 
-func readKeySlot(slot []byte) (keyHash, keyUse) {
+func readKeyUse(slot []byte) keyUse {
 	use := slot[len(keyHash{}):]
-	return keyHash(slot), keyUse{call: events.ID(use), at: int64(binary.BigEndian.Uint64(use[idBytes:]))}
+	return keyUse{call: events.ID(use), at: int64(binary.BigEndian.Uint64(use[idBytes:]))}
 }
 
 func (t *keyTable) restore(store *snapshot.Store) error {
-	*t = keyTable{store: store}
+	*t = keyTable{store: store, unsaved: map[int][]byte{}}
 	err := store.GetJSON(keysKey, &t.keyPages)
 	t.stored = t.keyPages
 	return err
 }
 
+// page returns bytes that last until it is called again.
+func (t *keyTable) page(number int) (_ []byte, err error) {
+	if page, ok := t.unsaved[number]; ok {
+		return page, nil
+	}
+	if t.recent == nil || t.recentNumber != number {
+		t.recentNumber = number
+		t.recent, err = t.store.Get(keyPageKey(number), t.recent)
+	}
+	return t.recent, err
+}
+
 func (t *keyTable) load() error {
-	if t.uses != nil {
+	if t.hints != nil {
 		return nil
 	}
-	var pages [][]byte
-	uses := make(map[keyHash]keyUse, (t.Last-t.First)*keysPerPage)
+	t.hints = make([][]keyHint, keyBuckets)
 	for number := t.First; number <= t.Last; number++ {
-		page, err := t.store.Get(keyPageKey(number), nil)
+		page, err := t.page(number)
 		if err != nil {
+			t.hints = nil
 			return err
 		}
 		for slot := range slices.Chunk(page, keySlotBytes) {
-			key, use := readKeySlot(slot)
-			uses[key] = use
+			t.hint(keyHash(slot), number)
 		}
-		pages = append(pages, page)
 	}
-	t.pages, t.uses = pages, uses
 	return nil
 }
 
+func (t *keyTable) hint(hash keyHash, page int) {
+	t.hints[hash.bucket()] = append(t.hints[hash.bucket()], keyHint{mark: hash.mark(), page: uint32(page)})
+}
+
 func (t *keyTable) snapshot() error {
-	if !t.changed {
+	if len(t.unsaved) == 0 {
 		return nil
 	}
 	for number := t.stored.First; number < t.First; number++ {
 		t.store.Delete(keyPageKey(number))
 	}
-	for number := max(t.stored.Last, t.First); number <= t.Last; number++ {
-		if err := t.store.Put(keyPageKey(number), t.pages[number-t.First]); err != nil {
+	for number, page := range t.unsaved {
+		if err := t.store.Put(keyPageKey(number), page); err != nil {
 			return err
 		}
 	}
 	if err := t.store.PutJSON(keysKey, t.keyPages); err != nil {
 		return err
 	}
-	t.stored, t.changed = t.keyPages, false
+	t.stored, t.recent = t.keyPages, nil
+	clear(t.unsaved)
 	return nil
 }
 
@@ -109,30 +132,65 @@ func (t *keyTable) find(key string, at time.Time) (call events.ID, taken bool, e
 	if err := t.load(); err != nil {
 		return call, false, err
 	}
-	if use, known := t.uses[hashKey(key)]; known && at.UnixMicro()-use.at < KeyLife.Microseconds() {
+	use, known, err := t.lastUse(hashKey(key))
+	if known && at.UnixMicro()-use.at < KeyLife.Microseconds() {
 		return use.call, true, nil
 	}
-	return call, false, nil
+	return call, false, err
+}
+
+func (t *keyTable) lastUse(hash keyHash) (_ keyUse, known bool, _ error) {
+	mark := hash.mark()
+	for _, hint := range slices.Backward(t.hints[hash.bucket()]) {
+		if hint.mark != mark {
+			continue
+		}
+		page, err := t.page(int(hint.page))
+		if err != nil {
+			return keyUse{}, false, err
+		}
+		for start := len(page) - keySlotBytes; start >= 0; start -= keySlotBytes {
+			if keyHash(page[start:]) == hash {
+				return readKeyUse(page[start:]), true, nil
+			}
+		}
+	}
+	return keyUse{}, false, nil
 }
 
 // add follows a find.
-func (t *keyTable) add(key string, call events.ID, at time.Time) {
-	hash, filling := hashKey(key), &t.pages[len(t.pages)-1]
-	t.uses[hash], t.changed = keyUse{call: call, at: at.UnixMicro()}, true
-	*filling = binary.BigEndian.AppendUint64(append(append(*filling, hash[:]...), call[:]...), uint64(at.UnixMicro()))
-	if len(*filling) < keysPerPage*keySlotBytes {
-		return
+func (t *keyTable) add(key string, call events.ID, at time.Time) error {
+	filling, err := t.page(t.Last)
+	if err != nil {
+		return err
 	}
-	for now := keyTimes(*filling); isOver(keyTimes(t.pages[0]), now); t.First++ {
-		for slot := range slices.Chunk(t.pages[0], keySlotBytes) {
-			if key, use := readKeySlot(slot); t.uses[key] == use {
-				delete(t.uses, key)
-			}
-		}
-		t.pages = slices.Delete(t.pages, 0, 1)
+	if _, own := t.unsaved[t.Last]; !own {
+		filling = slices.Clone(filling)
 	}
-	t.pages = append(t.pages, nil)
+	hash := hashKey(key)
+	filling = binary.BigEndian.AppendUint64(append(append(filling, hash[:]...), call[:]...), uint64(at.UnixMicro()))
+	t.unsaved[t.Last] = filling
+	t.hint(hash, t.Last)
+	if len(filling) < keysPerPage*keySlotBytes {
+		return nil
+	}
 	t.Last++
+	return t.forget(keyTimes(filling))
+}
+
+// forget drops the pages that are a day older than the newest times.
+func (t *keyTable) forget(newest []int64) error {
+	for ; ; t.First++ {
+		oldest, err := t.page(t.First)
+		if err != nil || !isOver(keyTimes(oldest), newest) {
+			return err
+		}
+		for slot := range slices.Chunk(oldest, keySlotBytes) {
+			bucket := keyHash(slot).bucket()
+			t.hints[bucket] = t.hints[bucket][1:]
+		}
+		delete(t.unsaved, t.First)
+	}
 }
 
 // isOver reports whether a day lies between the times of an old page and those of the newest. All of the newest have
@@ -145,8 +203,7 @@ func isOver(old, newest []int64) bool {
 
 func keyTimes(page []byte) (times []int64) {
 	for slot := range slices.Chunk(page, keySlotBytes) {
-		_, use := readKeySlot(slot)
-		times = append(times, use.at)
+		times = append(times, readKeyUse(slot).at)
 	}
 	return times
 }

@@ -101,7 +101,9 @@ func (l *Ledger) request(record *events.Record) (Entry, bool, error) {
 			l.ids.add(record.ID, notACall)
 			return Entry{}, false, err
 		}
-		l.keys.add(key, record.ID, record.At)
+		if err := l.keys.add(key, record.ID, record.At); err != nil {
+			return Entry{}, false, err
+		}
 	}
 	call := &Call{ID: record.ID, Number: l.calls, Request: record.Request, Writer: record.Writer}
 	l.calls++
