@@ -40,7 +40,7 @@ func (g *Gateway) respond(ctx context.Context, x exchange, deliver func(response
 	default:
 		r = g.call(ctx, x, who, executor.Person{})
 	}
-	defer g.load.delivered(r.reserved)
+	defer x.client.share.delivered(r.reserved)
 	if errors.Is(context.Cause(ctx), errCancelled) {
 		deliver(nil)
 		return
@@ -56,10 +56,10 @@ func (g *Gateway) call(ctx context.Context, x exchange, who *identity, person ex
 	if err != nil {
 		return failure(unavailable(err))
 	}
-	if err := g.load.start(ctx); err != nil {
+	if err := x.client.share.start(ctx); err != nil {
 		return notStarted(err)
 	}
-	defer g.load.finish()
+	defer x.client.share.finish()
 
 	scope := x.client.scope(b, who)
 	scope.Person = person
@@ -70,23 +70,23 @@ func (g *Gateway) call(ctx context.Context, x exchange, who *identity, person ex
 		return withInput(input, func(asked showInput) reply { return g.show(ctx, b, scope.Grant, asked) })
 	case testTool:
 		return withInput(input, func(asked testInput) reply {
-			r := g.invoke(ctx, b, asked.Name, asked.Input, scope)
+			r := g.invoke(ctx, b, x.client.share, asked.Name, asked.Input, scope)
 			if r.result == nil { // the tool that the client called does exist
 				r.result = failure(r.message).result
 			}
 			return r
 		})
 	default:
-		return g.invoke(ctx, b, x.Params.Name, input, scope)
+		return g.invoke(ctx, b, x.client.share, x.Params.Name, input, scope)
 	}
 }
 
-func (g *Gateway) invoke(ctx context.Context, b *backend, name string, input jsontext.Value, scope executor.Scope) reply {
+func (g *Gateway) invoke(ctx context.Context, b *backend, room *share, name string, input jsontext.Value, scope executor.Scope) reply {
 	if input.Kind() == 'n' {
 		input = nil
 	}
 	name = g.realName(ctx, b, name)
-	reserved, err := g.load.reserve(ctx, name)
+	reserved, err := room.reserve(ctx, name)
 	if err != nil {
 		return notStarted(err)
 	}

@@ -24,6 +24,7 @@ var errCancelled = errors.New("the client cancelled the call")
 // A client is one connection: stdio, an HTTP session, or a single request of the stateless revision.
 type client struct {
 	bearer     *web.Bearer // nil on stdio
+	share      *share
 	connection string
 	identity   atomic.Pointer[identity]
 	// loop is set by the handshake if the client is this gateway itself.
@@ -47,8 +48,8 @@ func newIdentity(name string, asks *mcp.ElicitationCapability) *identity {
 	return &identity{name: strings.ToValidUTF8(name[:min(len(name), maxClientName)], ""), answers: answers}
 }
 
-func newClient(bearer *web.Bearer, connection string) *client {
-	c := &client{bearer: bearer, connection: connection, calls: map[string]context.CancelCauseFunc{}}
+func (g *Gateway) newClient(bearer *web.Bearer, connection string) *client {
+	c := &client{bearer: bearer, share: g.load.shareOf(bearer), connection: connection, calls: map[string]context.CancelCauseFunc{}}
 	c.identity.Store(&identity{})
 	return c
 }

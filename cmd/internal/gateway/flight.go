@@ -211,7 +211,7 @@ func (g *Gateway) park(x exchange, f *flight, q question) reply {
 	context.AfterFunc(waiting, func() {
 		if _, abandoned := g.parked.LoadAndDelete(state); abandoned {
 			f.cancel(context.Cause(waiting))
-			g.load.delivered((<-f.done).reserved)
+			x.client.share.delivered((<-f.done).reserved)
 		}
 	})
 	type inputRequest struct {

@@ -36,10 +36,10 @@ func (g *Gateway) Mount(ctx context.Context, on *web.Server) {
 
 func (e *endpoint) serve(w http.ResponseWriter, r *http.Request, bearer *web.Bearer) {
 	w.Header().Set("X-Accel-Buffering", "no") // or nginx holds back progress, questions and notices
-	var body upload
-	defer func() { e.load.release(body.held) }()
+	body := upload{share: e.load.shareOf(bearer)}
+	defer body.keep(0)
 	if r.Method == http.MethodPost {
-		if err := body.read(w, r, e.load); err != nil {
+		if err := body.read(w, r); err != nil {
 			refuse(w, err)
 			return
 		}
@@ -48,17 +48,17 @@ func (e *endpoint) serve(w http.ResponseWriter, r *http.Request, bearer *web.Bea
 	id := r.Header.Get(server.HeaderKeySessionID)
 	switch {
 	case m.isStateless() || mcp.IsModernProtocol(r.Header.Get(mcp.HeaderProtocolVersion)):
-		e.dispatch(w, r, newClient(bearer, r.RemoteAddr), m, &body)
+		e.dispatch(w, r, e.newClient(bearer, r.RemoteAddr), m, &body)
 	case m.Method == mcp.MethodInitialize:
-		if !e.makeRoom(r) {
+		if !e.makeRoom(r, bearer) {
 			refuse(w, errOverloaded)
 			return
 		}
-		e.dispatch(w, r, newClient(bearer, events.NewID().String()), m, &body)
+		e.dispatch(w, r, e.newClient(bearer, events.NewID().String()), m, &body)
 	case id == "" && (m.Method != "" || r.Method != http.MethodPost):
 		http.Error(w, "Missing session ID: send an initialize request first.", http.StatusBadRequest)
 	case id == "":
-		e.dispatch(w, r, newClient(bearer, r.RemoteAddr), m, &body) // not a request at all, as mcp-go will say
+		e.dispatch(w, r, e.newClient(bearer, r.RemoteAddr), m, &body) // not a request at all, as mcp-go will say
 	default:
 		s := e.sessions.enter(id)
 		if s != nil {
@@ -113,7 +113,7 @@ func (e *endpoint) serveCall(w http.ResponseWriter, r *http.Request, c *client, 
 		return
 	}
 	defer done()
-	if err := body.hold(ctx, e.load, int64(len(body.text))); err != nil {
+	if err := body.hold(ctx, int64(len(body.text))); err != nil {
 		refuse(w, err)
 		return
 	}
@@ -122,8 +122,8 @@ func (e *endpoint) serveCall(w http.ResponseWriter, r *http.Request, c *client, 
 }
 
 // makeRoom has mcp-go end a session, if that is needed to start another.
-func (e *endpoint) makeRoom(r *http.Request) bool {
-	id, full := e.sessions.surplus()
+func (e *endpoint) makeRoom(r *http.Request, bearer *web.Bearer) bool {
+	id, full := e.sessions.surplus(bearer)
 	if id != "" {
 		end := r.Clone(r.Context())
 		end.Method, end.Header = http.MethodDelete, http.Header{server.HeaderKeySessionID: {id}}

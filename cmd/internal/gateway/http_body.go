@@ -14,19 +14,27 @@ const transferWait = 2 * time.Minute
 
 // An upload is a request's body, and the room that is held for it.
 type upload struct {
-	text []byte
-	held int64
+	share *share
+	text  []byte
+	held  int64
 }
 
-func (u *upload) hold(ctx context.Context, l *load, size int64) (err error) {
+func (u *upload) hold(ctx context.Context, size int64) (err error) {
 	if u.held == 0 {
-		u.held, err = l.hold(ctx, size)
+		u.held, err = u.share.hold(ctx, size)
 	}
 	return err
 }
 
+// keep releases the room that is held beyond size.
+func (u *upload) keep(size int64) {
+	size = min(size, u.held)
+	u.share.release(u.held - size)
+	u.held = size
+}
+
 // read reads a large body only once there is room for it.
-func (u *upload) read(w http.ResponseWriter, r *http.Request, l *load) (err error) {
+func (u *upload) read(w http.ResponseWriter, r *http.Request) (err error) {
 	length := r.ContentLength
 	if length > maxMessageBytes {
 		return errTooLarge
@@ -42,7 +50,7 @@ func (u *upload) read(w http.ResponseWriter, r *http.Request, l *load) (err erro
 	}
 	if length > smallMessage {
 		_ = control.SetReadDeadline(time.Time{})
-		if err := u.hold(r.Context(), l, length); err != nil {
+		if err := u.hold(r.Context(), length); err != nil {
 			return err
 		}
 		_ = control.SetReadDeadline(time.Now().Add(transferWait)) // the wait for room was not the client's
@@ -55,8 +63,7 @@ func (u *upload) read(w http.ResponseWriter, r *http.Request, l *load) (err erro
 	if u.text, err = io.ReadAll(io.LimitReader(io.MultiReader(bytes.NewReader(u.text), r.Body), length+1)); len(u.text) > maxMessageBytes {
 		return errTooLarge
 	}
-	l.release(u.held - int64(len(u.text)))
-	u.held = int64(len(u.text))
+	u.keep(int64(len(u.text)))
 	return err
 }
 

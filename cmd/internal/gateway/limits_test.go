@@ -6,13 +6,16 @@ import (
 	"strconv"
 	"testing"
 	"testing/synctest"
+	"time"
+
+	"graph/cmd/internal/web"
 )
 
 func TestCallersWaitForRoomAndAreThenRefused(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
-		l := newLoad()
+		l := newLoad().shareOf(nil)
 		all, _ := l.hold(ctx, maxHeldBytes)
 		admitted := make(chan error, maxOutside)
 		for range maxOutside {
@@ -34,28 +37,83 @@ func TestCallersWaitForRoomAndAreThenRefused(t *testing.T) {
 	})
 }
 
+func TestOneTokenLeavesRoomForAnother(t *testing.T) {
+	for name, take := range map[string]func(context.Context, *share) (int64, error){
+		"turns":          func(ctx context.Context, s *share) (int64, error) { return 0, s.start(ctx) },
+		"small requests": func(ctx context.Context, s *share) (int64, error) { return s.hold(ctx, 1) },
+		"large requests": func(ctx context.Context, s *share) (int64, error) { return s.hold(ctx, maxMessageBytes) },
+		"results":        func(ctx context.Context, s *share) (int64, error) { return s.reserve(ctx, "large") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
+				defer cancel()
+				l := newLoad()
+				l.expect("large", maxResultBytes)
+				greedy := l.shareOf(&web.Bearer{})
+				for range maxHeldBytes/smallMessage + maxOutside {
+					go func() { _, _ = take(ctx, greedy) }()
+				}
+				synctest.Wait()
+				if _, err := take(ctx, l.shareOf(&web.Bearer{})); err != nil {
+					t.Error(err)
+				}
+			})
+		})
+	}
+}
+
+func TestANewTokenGetsTheNextTurn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
+		defer cancel()
+		l := newLoad()
+		var greedy *share
+		for range tokenShare {
+			next := l.shareOf(&web.Bearer{})
+			for range maxRunning {
+				go func() { _ = next.start(ctx) }()
+			}
+			greedy = next
+		}
+		time.AfterFunc(time.Minute, greedy.finish)
+		synctest.Wait()
+		if err := l.shareOf(&web.Bearer{}).start(ctx); err != nil || l.running.Load() != maxRunning {
+			t.Errorf("got %v, and %d run", err, l.running.Load())
+		}
+	})
+}
+
 func TestOnlyAnIdleSessionGivesWay(t *testing.T) {
 	var s sessions
-	for i := range maxSessions {
-		if _, full := s.surplus(); full {
-			t.Fatalf("full at %d", i)
+	first, second, third := &web.Bearer{}, &web.Bearer{}, &web.Bearer{}
+	fill := func(prefix string, bearer *web.Bearer) {
+		if _, full := s.surplus(bearer); full {
+			t.Fatalf("no room for the %s", prefix)
 		}
-		s.add(strconv.Itoa(i), newClient(nil, ""))
-		s.enter(strconv.Itoa(i))
+		for i := range maxSessions / tokenShare {
+			s.add(prefix+strconv.Itoa(i), &client{bearer: bearer})
+			s.enter(prefix + strconv.Itoa(i))
+		}
 	}
-	if id, full := s.surplus(); id != "" || !full {
-		t.Errorf("with all in use, got %q, %t", id, full)
+	fill("first", first)
+	if id, full := s.surplus(first); id != "" || !full {
+		t.Errorf("with its share in use, got %q, %t", id, full)
 	}
-	s.leave(s.byID["7"])
-	if id, _ := s.surplus(); id != "7" || s.enter("7") != nil {
+	fill("second", second)
+	s.leave(s.byID["second7"])
+	if id, full := s.surplus(first); id != "" || !full {
+		t.Errorf("past its share, a token got %q, %t", id, full)
+	}
+	if id, _ := s.surplus(third); id != "second7" || s.enter(id) != nil {
 		t.Errorf("got %q, want the idle one to be gone", id)
 	}
 }
 
 func TestCallsWithLargeResultsWaitUntilOthersAreDelivered(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		l := newLoad()
-		l.expect("large", maxResultBytes/2)
+		l := newLoad().shareOf(nil)
+		l.all.expect("large", maxResultBytes/2)
 		reserved := make(chan int64, 3)
 		for range cap(reserved) {
 			go func() {
@@ -72,9 +130,9 @@ func TestCallsWithLargeResultsWaitUntilOthersAreDelivered(t *testing.T) {
 			t.Error("the third call still waits")
 		}
 		for range 100 {
-			l.expect("large", 1)
+			l.all.expect("large", 1)
 		}
-		if size := l.expectedOf("large"); size != 0 {
+		if size := l.all.expectedOf("large"); size != 0 {
 			t.Errorf("%d bytes are still expected", size)
 		}
 	})

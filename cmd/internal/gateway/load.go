@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
+
+	"graph/cmd/internal/web"
 )
 
 const (
@@ -19,60 +21,113 @@ const (
 	maxOutside = 2048
 	// maxResultBytes bounds the large results that are expected, or that their clients have yet to read.
 	maxResultBytes = 128 << 20
+	// tokenShare divides each limit, and that of sessions, into what one token may take.
+	tokenShare = 2
 )
 
 var errOverloaded = errors.New("graph is overloaded, and did not start the call; try again")
 
 // load makes callers wait, first for room in memory and then for their turn to run.
 type load struct {
-	held    *semaphore.Weighted
-	outside atomic.Int64
-	running chan struct{}
+	held, turns, results *semaphore.Weighted
+	outside, running     atomic.Int64
 
-	results  *semaphore.Weighted
+	shares   sync.Map // *web.Bearer → *share
 	expected sync.Map // tool name → int64, for the tools whose results have been large
 }
 
 func newLoad() *load {
-	return &load{held: semaphore.NewWeighted(maxHeldBytes), running: make(chan struct{}, maxRunning), results: semaphore.NewWeighted(maxResultBytes)}
+	return &load{held: semaphore.NewWeighted(maxHeldBytes), turns: semaphore.NewWeighted(maxRunning), results: semaphore.NewWeighted(maxResultBytes)}
+}
+
+// A share is one token's part of the load. Its surplus waits in a line of its own, and so is never ahead of another token's call.
+type share struct {
+	all                  *load
+	held, turns, results quota
+	outside              atomic.Int64
+	maxOutside           int64
+}
+
+// shareOf gives the whole to the one client of stdio, which has no token.
+func (l *load) shareOf(bearer *web.Bearer) *share {
+	known, ok := l.shares.Load(bearer)
+	if !ok {
+		parts := int64(tokenShare)
+		if bearer == nil {
+			parts = 1
+		}
+		known, _ = l.shares.LoadOrStore(bearer, &share{
+			all: l, maxOutside: maxOutside / parts,
+			held: newQuota(l.held, maxHeldBytes/parts), turns: newQuota(l.turns, maxRunning/parts), results: newQuota(l.results, maxResultBytes/parts),
+		})
+	}
+	return known.(*share)
+}
+
+// A quota is a part of a common limit.
+type quota struct {
+	own, common *semaphore.Weighted
+	size        int64
+}
+
+func newQuota(common *semaphore.Weighted, size int64) quota {
+	return quota{own: semaphore.NewWeighted(size), common: common, size: size}
+}
+
+// take returns how much the caller has to give back, which is never more than the whole quota.
+func (q quota) take(ctx context.Context, amount int64) (int64, error) {
+	amount = min(amount, q.size)
+	if q.own.Acquire(ctx, amount) != nil {
+		return 0, context.Cause(ctx)
+	}
+	if q.common.Acquire(ctx, amount) != nil {
+		q.own.Release(amount)
+		return 0, context.Cause(ctx)
+	}
+	return amount, nil
+}
+
+func (q quota) give(amount int64) {
+	if amount > 0 {
+		q.common.Release(amount)
+		q.own.Release(amount)
+	}
 }
 
 // hold waits for room for a request of that size, and returns how much the caller has to release.
-func (l *load) hold(ctx context.Context, size int64) (int64, error) {
-	size = max(size, smallMessage)
-	defer l.outside.Add(-1)
-	if l.outside.Add(1) > maxOutside {
+// However many others wait, a token may have one request waiting.
+func (s *share) hold(ctx context.Context, size int64) (int64, error) {
+	own, all := s.outside.Add(1), s.all.outside.Add(1)
+	defer s.outside.Add(-1)
+	defer s.all.outside.Add(-1)
+	if own > s.maxOutside || own > 1 && all > maxOutside {
 		return 0, errOverloaded
 	}
-	if l.held.Acquire(ctx, size) != nil {
-		return 0, context.Cause(ctx)
-	}
-	return size, nil
+	return s.held.take(ctx, max(size, smallMessage))
 }
 
-func (l *load) release(size int64) { l.held.Release(size) }
+func (s *share) release(size int64) { s.held.give(size) }
 
-func (l *load) start(ctx context.Context) error {
-	select {
-	case l.running <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
+func (s *share) start(ctx context.Context) error {
+	taken, err := s.turns.take(ctx, 1)
+	s.all.running.Add(taken)
+	return err
 }
 
-func (l *load) finish() { <-l.running }
+func (s *share) finish() {
+	s.all.running.Add(-1)
+	s.turns.give(1)
+}
 
 // reserve waits for room for a result such as the tool has given of late. The caller passes the size on to delivered.
-func (l *load) reserve(ctx context.Context, tool string) (int64, error) {
-	size := l.expectedOf(tool)
-	if size > 0 && l.results.Acquire(ctx, size) != nil {
-		return 0, context.Cause(ctx)
+func (s *share) reserve(ctx context.Context, tool string) (int64, error) {
+	if size := s.all.expectedOf(tool); size > 0 {
+		return s.results.take(ctx, size)
 	}
-	return size, nil
+	return 0, nil
 }
 
-func (l *load) delivered(size int64) { l.results.Release(size) }
+func (s *share) delivered(size int64) { s.results.give(size) }
 
 func (l *load) expectedOf(tool string) int64 {
 	known, _ := l.expected.Load(tool)
@@ -90,4 +145,4 @@ func (l *load) expect(tool string, size int64) {
 }
 
 // idle reports whether every call that has started is recorded.
-func (l *load) idle() bool { return len(l.running) == 0 }
+func (l *load) idle() bool { return l.running.Load() == 0 }

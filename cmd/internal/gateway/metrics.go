@@ -109,7 +109,7 @@ func (m *metrics) write(out io.Writer, grant executor.Grant) {
 func (g *Gateway) serveMetrics(w http.ResponseWriter, r *http.Request, bearer *web.Bearer) {
 	var text strings.Builder // a slow reader must not hold the lock
 	g.metrics.write(&text, bearer.Grant)
-	single(&text, "graph_calls_running", "gauge", "Calls that are running now.", len(g.load.running))
+	single(&text, "graph_calls_running", "gauge", "Calls that are running now.", g.load.running.Load())
 	single(&text, "graph_mcp_sessions", "gauge", "HTTP sessions that have not ended.", g.sessions.count())
 	if b, err := g.backend(r.Context()); err == nil {
 		if size, err := b.Log.Size(r.Context()); err == nil {

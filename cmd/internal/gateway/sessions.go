@@ -4,6 +4,8 @@ import (
 	"errors"
 	"sync"
 	"time"
+
+	"graph/cmd/internal/web"
 )
 
 // maxSessions bounds the memory of sessions that their clients never ended. A client whose session has gone starts another.
@@ -59,15 +61,23 @@ func (s *sessions) leave(left *session) {
 	left.lastUsed = time.Now()
 }
 
-// surplus reports whether there is no room for another session, and takes out the one that has been idle longest, if any is.
-func (s *sessions) surplus() (id string, full bool) {
+// surplus reports whether there is no room for another session of bearer's, and takes out the one that has been
+// idle longest, if any is. A token that has its share gives up one of its own.
+func (s *sessions) surplus(bearer *web.Bearer) (id string, full bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(s.byID) < maxSessions {
+	own := 0
+	for _, other := range s.byID {
+		if other.bearer == bearer {
+			own++
+		}
+	}
+	hasShare := own >= maxSessions/tokenShare
+	if !hasShare && len(s.byID) < maxSessions {
 		return "", false
 	}
 	for candidate, other := range s.byID {
-		if other.requests == 0 && (id == "" || other.lastUsed.Before(s.byID[id].lastUsed)) {
+		if other.requests == 0 && (!hasShare || other.bearer == bearer) && (id == "" || other.lastUsed.Before(s.byID[id].lastUsed)) {
 			id = candidate
 		}
 	}

@@ -48,7 +48,7 @@ func (g *Gateway) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) e
 	ctx, hangUp := context.WithCancelCause(ctx)
 	defer hangUp(nil)
 	p := &pipe{
-		Gateway: g, client: newClient(nil, events.NewID().String()), hangUp: hangUp, out: out,
+		Gateway: g, client: g.newClient(nil, events.NewID().String()), hangUp: hangUp, out: out,
 		notifications: make(chan mcp.JSONRPCNotification, 16),
 	}
 	if err := g.server.RegisterSession(ctx, p); err != nil {
@@ -173,9 +173,9 @@ func (p *pipe) receive(ctx, listening context.Context, next line) {
 }
 
 func (p *pipe) whenThereIsRoom(ctx context.Context, next line, handle func()) {
-	if held, err := p.load.hold(ctx, int64(len(next.text))); err == nil {
+	if held, err := p.client.share.hold(ctx, int64(len(next.text))); err == nil {
 		p.handling.Go(func() {
-			defer p.load.release(held)
+			defer p.client.share.release(held)
 			handle()
 		})
 	}
