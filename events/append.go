@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -100,7 +101,10 @@ func (l *Log) encode(ctx context.Context, draft Draft) ([]byte, error) {
 		sum = sha256.Sum256(payload)
 		event.Digest = saltedDigest(salt[:], sum)
 	}
-	leaf := jsonvalue.MustMarshal(&event)
+	leaf, err := json.Marshal(&event, jsonvalue.Stable)
+	if err != nil {
+		return nil, err
+	}
 	if len(leaf) > maxEventBytes {
 		return nil, fmt.Errorf("the names and labels of this event take more than the limit of %d KiB", maxEventBytes>>10)
 	}

@@ -33,10 +33,14 @@ var Lenient = json.JoinOptions(
 	jsontext.PreserveRawStrings(true),
 )
 
-var exact = json.JoinOptions(Lenient, json.Deterministic(true), json.WithMarshalers(
-	json.MarshalToFunc(func(enc *jsontext.Encoder, n stdjson.Number) error {
+var (
+	// Stable is for types that hold nothing from [Decode]. It is quicker than [Marshal], which looks out for its numbers.
+	Stable = json.JoinOptions(Lenient, json.Deterministic(true))
+
+	exact = json.JoinOptions(Stable, json.WithMarshalers(json.MarshalToFunc(func(enc *jsontext.Encoder, n stdjson.Number) error {
 		return enc.WriteValue(jsontext.Value(n))
 	})))
+)
 
 // Parse checks that text is one JSON value within the limits and returns a
 // compact copy. A syntax error names its line and column.

@@ -39,6 +39,7 @@ var errInterrupted = errors.New("interrupted")
 
 // Main runs the process's command line and returns its exit code.
 func Main() int {
+	runtime.MemProfileRate = 0 // nats-server links the profiler, and nothing reads its samples
 	postponeFirstCollection()
 	console := ui.System(os.Getenv("NO_COLOR") != "" || os.Getenv("TERM") == "dumb")
 	ctx, stop := untilInterrupted()
@@ -57,6 +58,13 @@ func postponeFirstCollection() {
 		return
 	}
 	runtime.AddCleanup(new(*int), func(usual int) { debug.SetGCPercent(usual) }, usual)
+}
+
+// spaceCollections makes them rarer in a server, whose heap is so small that they would take a tenth of its time under load.
+// The collector counts these bytes as live, though they are never touched. A higher GOGC would multiply large results too.
+func spaceCollections() (undo func()) {
+	ballast := make([]byte, 32<<20)
+	return func() { runtime.KeepAlive(ballast) }
 }
 
 // untilInterrupted ends at the first signal, so that a running call is stopped

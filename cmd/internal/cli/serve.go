@@ -134,6 +134,7 @@ func (inv *invocation) serveHTTP(ctx context.Context, flags serveFlags) error {
 // serveSite closes runtime.
 func (inv *invocation) serveSite(ctx context.Context, site *web.Server, runtime *app.Runtime, flags serveFlags) (err error) {
 	defer func() { err = errors.Join(err, runtime.Close()) }()
+	defer spaceCollections()()
 	g := gateway.New(gateway.Options{Lazy: flags.lazy, Open: func(context.Context) (*app.Runtime, error) { return runtime, nil }})
 	defer g.Close()
 	if err := g.Ready(ctx); err != nil {

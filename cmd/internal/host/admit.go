@@ -98,21 +98,24 @@ func (s Status) admits(maxBytes int64) (warning string, err error) {
 	} else if s.Damage != nil {
 		return "", fmt.Errorf("%s; it takes no calls until it is restored from a backup, or 'graph log accept-damage' is run", s.Damage.Reason)
 	}
-	limit, remedy := int64(math.MaxInt64), ""
+	limit := int64(math.MaxInt64)
 	if s.FreeBytes != nil {
-		limit, remedy = s.Bytes+*s.FreeBytes-diskReserve, fmt.Sprintf("its disk has %s left; free some space", size(*s.FreeBytes))
+		limit = s.Bytes + *s.FreeBytes - diskReserve
 	}
-	if maxBytes > 0 && maxBytes < limit {
-		limit, remedy = maxBytes, fmt.Sprintf("it holds %s of the %s allowed; raise [log] max_bytes", size(s.Bytes), size(maxBytes))
+	if maxBytes > 0 {
+		limit = min(limit, maxBytes)
 	}
-	switch {
-	case s.Bytes >= limit:
-		return "", fmt.Errorf("%w: %s", ErrFull, remedy)
-	case float64(s.Bytes) >= float64(limit)*warnPercent/100:
-		return "the log is nearly full: " + remedy, nil
-	default:
+	if float64(s.Bytes) < float64(limit)*warnPercent/100 {
 		return "", nil
 	}
+	remedy := fmt.Sprintf("it holds %s of the %s allowed; raise [log] max_bytes", size(s.Bytes), size(maxBytes))
+	if maxBytes == 0 || limit < maxBytes {
+		remedy = fmt.Sprintf("its disk has %s left; free some space", size(*s.FreeBytes))
+	}
+	if s.Bytes >= limit {
+		return "", fmt.Errorf("%w: %s", ErrFull, remedy)
+	}
+	return "the log is nearly full: " + remedy, nil
 }
 
 func size(bytes int64) string {
