@@ -99,7 +99,7 @@ func (d *document) string(start, end int, m mode) []byte {
 	raw, text := d.data[start:end], d.characters(start, end)
 	first := len(d.edits)
 	switch {
-	case m == maybeFile, m != secret && hasAt(text, 0, "data:"):
+	case m == maybeFile, m != secret && (len(text) >= longFile || hasAt(text, 0, "data:")):
 		d.encoded(text)
 	case m != secret:
 		d.content(text)

@@ -13,6 +13,8 @@ import (
 )
 
 const (
+	// longFile is the length from which base64 is taken for a file under any name, and no longer for text as well.
+	longFile = 1024
 	// longestBareToken bounds the token formats that are valid base64 too. A longer line only looks like one by chance.
 	longestBareToken = 58
 	// minStretch is the length from which printable bytes in a binary file are text, and no accident.
@@ -37,8 +39,8 @@ func (sc *scanner) encoded(text []byte) {
 		return
 	}
 	media := isMedia(content)
-	if standard && (media || inLine.skip(code, 0) > longestBareToken) {
-		sc.text(text[:start])
+	if standard && (media || len(code) >= longFile && inLine.skip(code, 0) > longestBareToken) {
+		sc.content(text[:start])
 		if !media || sc.startsKnown(code) { // a stretch of a picture may have been taken for a token elsewhere
 			sc.knownValues(text)
 		}

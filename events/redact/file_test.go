@@ -63,3 +63,28 @@ func TestCompressedBytesHoldNoSecretByChance(t *testing.T) {
 		t.Errorf("%q changed", paths)
 	}
 }
+
+func TestALongFileIsOneUnderAnyName(t *testing.T) {
+	picture := `{"b64_json":"` + encode("\x89PNG\r\n\x1a\n"+strings.Repeat("\xff", 1000)) + "AIza" + strings.Repeat("a1", 18) + `"}`
+	if _, paths := newScope().JSON([]byte(picture), nil); paths != nil {
+		t.Errorf("%q changed", paths)
+	}
+	padding := strings.Repeat("# a comment\n", 100)
+	got, _ := newScope().JSON([]byte(`["`+encode(padding+"TOKEN=hunter2-hunter2")+`"]`), nil)
+	if want := `["` + encode(expand(padding+"TOKEN=█")) + `"]`; string(got) != want {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestTextThatReadsAsBase64IsStillSearched(t *testing.T) {
+	const key = "AKIA" + "IOSFODNN7EXAMPLE"
+	for _, in := range []string{
+		`{"content":"` + strings.Repeat("0f", 32) + `\n` + key + `\n"}`,
+		`{"data":"/srv/backups/accounts/production/europe/west/keys/` + key + `/key"}`,
+		`{"password":"` + "hunter2hunter2" + `","a":"data:image/png;name=hunter2hunter2;base64,` + encode("\x89PNG\r\n\x1a\n\x00\x00") + `"}`,
+	} {
+		if got, _ := newScope().JSON([]byte(in), nil); strings.Contains(string(got), key) || strings.Contains(string(got), "hunter2") {
+			t.Errorf("got %s", got)
+		}
+	}
+}
