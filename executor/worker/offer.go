@@ -49,7 +49,7 @@ func (w *Worker) take(ctx context.Context, offer *events.Offer) error {
 	defer w.putDown(id)
 	request, err := w.requestOf(ctx, offer, standing)
 	if err != nil {
-		return err
+		return w.dismissIfLost(ctx, offer, standing, err)
 	}
 	if request.Request.Queue != w.Queue {
 		offer.Settle()
@@ -62,12 +62,18 @@ func (w *Worker) take(ctx context.Context, offer *events.Offer) error {
 	} else if err != nil {
 		return w.decline(ctx, offer, standing, needs, err)
 	}
-	if err := w.Executor.Log.LoadPayload(ctx, request); errors.Is(err, events.ErrDamaged) {
-		return w.dismiss(ctx, offer, standing, fmt.Errorf("the input of this call can't be read: %w", err))
-	} else if err != nil {
-		return err
+	if err := w.Executor.Log.LoadPayload(ctx, request); err != nil {
+		return w.dismissIfLost(ctx, offer, standing, err)
 	}
 	return w.claim(context.WithoutCancel(ctx), offer, request, tool, standing.Attempts+1)
+}
+
+// dismissIfLost returns err, unless it says that the log has lost the call's input.
+func (w *Worker) dismissIfLost(ctx context.Context, offer *events.Offer, standing ledger.Standing, err error) error {
+	if !errors.Is(err, events.ErrDamaged) {
+		return err
+	}
+	return w.dismiss(ctx, offer, standing, fmt.Errorf("the input of this call can't be read: %w", err))
 }
 
 // dismiss ends a queued call that no worker can start.

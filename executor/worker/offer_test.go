@@ -87,3 +87,27 @@ func TestTheSubmitterLearnsOnlyTheSecretsOfItsResult(t *testing.T) {
 		t.Errorf("the submitter learned %q", learned)
 	}
 }
+
+func TestAReleasedCallWhoseInputIsLostEnds(t *testing.T) {
+	f, ctx := newFixture(t), t.Context()
+	e := f.process("tool", nil)
+	target, _ := e.Target(ctx, "q", "test__tool")
+	input := executor.Input{Value: []byte(`{"text":"` + strings.Repeat("a ", 200<<10) + `"}`)}
+	receipt, err := e.Submit(ctx, executor.Submission{Target: target, Inputs: []executor.Input{input}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	attempt := events.Attempt{Call: receipt.Calls[0], Number: 1}
+	f.Append(e.Claim(attempt, target.Tool, ""))
+	release := events.Event{Kind: events.CallReleased, Release: &events.Release{Attempt: attempt, Queue: "q"}}
+	payloads, err := f.Conn.JetStream.Stream(ctx, "OBJ_GRAPH_PAYLOADS")
+	if err := errors.Join(err, f.Log.Enqueue(ctx, events.Draft{Event: release}), payloads.Purge(ctx)); err != nil {
+		t.Fatal(err)
+	}
+	f.start(e, time.Minute)
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	if outcome, err := e.Await(ctx, attempt.Call, f.Log.NewSecrets()); outcome.Status != events.StatusUnknown {
+		t.Errorf("the call is %q: %v", outcome.Status, err)
+	}
+}
