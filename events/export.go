@@ -72,7 +72,7 @@ func export(out *bufio.Writer, a *audit, read func(*audit, func(*Record) error) 
 	if err != nil {
 		return Report{}, err
 	}
-	end := exportEnd{Events: a.proof.Tree.Size(), Root: a.proof.Tree.Root(), CRC: crc, Absent: len(a.absent)}
+	end := exportEnd{Events: a.proof.Tree.Size(), Root: a.proof.Tree.Root(), CRC: crc, Absent: a.lacking}
 	if err := writeLine(out, jsonvalue.MustMarshal(exportTrailer{End: end})); err != nil {
 		return Report{}, err
 	}

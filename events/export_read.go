@@ -163,7 +163,7 @@ func verifyExport(ctx context.Context, open Opener) (report Report, end exportEn
 			a.add(&record, nil)
 			return nil
 		})
-		if err == nil && (end.Root != a.proof.Tree.Root() || end.Absent != len(a.absent)) {
+		if err == nil && (end.Root != a.proof.Tree.Root() || end.Absent != a.lacking) {
 			return errAltered
 		}
 		return err

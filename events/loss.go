@@ -59,7 +59,8 @@ func eventRange(first, last uint64) string {
 // A Seal is the body of log.sealed.
 type Seal struct {
 	Checkpoint string `json:"checkpoint"`
-	// Absent counts the lines under it whose large payloads the host could not read: see [Record.MayLackPayload].
+	// Absent counts the lines under it whose large payloads the host could not read, but for those that are
+	// known to be lost: see [Record.MayLackPayload].
 	// No writer can make a payload unreadable, so whoever finds more has found damage.
 	Absent int `json:"absent,omitzero"`
 }

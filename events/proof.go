@@ -3,6 +3,7 @@ package events
 import (
 	"fmt"
 	"slices"
+	"sort"
 
 	"graph/events/seal"
 )
@@ -23,8 +24,10 @@ type Proof struct {
 	Forgiven map[ID]bool `json:"forgiven"`
 	// Missed holds the large payloads that this fold has gone on without.
 	Missed map[string]bool `json:"missed"`
-	// Absent holds the large payload of each line that may lack it, and does.
-	Absent []string `json:"absent"`
+	// Absent holds the large payloads that are lacking, and that no seal has had as stored: see [Record.MayLackPayload].
+	Absent []Loss `json:"absent"`
+	// Judged is the last line of which a seal has said whether its payload was stored.
+	Judged uint64 `json:"judged"`
 
 	// reach replaces foldReach, if it is set.
 	reach uint64
@@ -62,6 +65,9 @@ func (p *Proof) check(record *Record, text string, losses []Loss) (bool, []Loss)
 		reason := fmt.Sprintf("%s: the seal at event %d is bad: %s", ErrDamaged, record.Seq, err)
 		return false, append(losses, Loss{Kind: BrokenSeal, Seq: record.Seq, Reason: reason})
 	}
+	if record.Kind == LogSealed { // behind a lost line, it claims more lines than there are
+		losses = p.judgeAbsent(min(checkpoint.Size, record.Seq), record.Seal.Absent, losses)
+	}
 	outOfReach := checkpoint.Size < p.Tree.Settled
 	if p.signed != nil {
 		p.signed(checkpoint, outOfReach && !linesDiffer(losses))
@@ -75,6 +81,19 @@ func (p *Proof) check(record *Record, text string, losses []Loss) (bool, []Loss)
 		losses = append(losses, mismatch(BrokenSeal, min(p.Last.Size+1, checkpoint.Size), checkpoint, fmt.Sprintf("the seal at event %d", record.Seq)))
 	}
 	return false, losses
+}
+
+// judgeAbsent takes the absent payloads that a seal of size lines is the first to cover for lost, if its host lacked fewer.
+func (p *Proof) judgeAbsent(size uint64, lacked int, losses []Loss) []Loss {
+	under := func(size uint64) int {
+		return sort.Search(len(p.Absent), func(i int) bool { return p.Absent[i].Seq > size })
+	}
+	if from, to := under(p.Judged), under(size); to > max(from, lacked) {
+		losses = append(losses, p.Absent[from:to]...)
+		p.Absent = slices.Delete(p.Absent, from, to)
+	}
+	p.Judged = max(p.Judged, size)
+	return losses
 }
 
 func linesDiffer(losses []Loss) bool {
@@ -93,18 +112,16 @@ func (p *Proof) accept(record *Record, losses []Loss) []Loss {
 	if p.Forgiven == nil {
 		p.Forgiven, p.Missed = map[ID]bool{}, map[string]bool{}
 	}
-	for _, loss := range losses {
+	for _, loss := range slices.Concat(losses, p.Absent) {
 		if loss.Object != "" {
 			p.Missed[loss.Object] = true
 		}
 	}
-	for _, object := range p.Absent {
-		p.Missed[object] = true
-	}
 	for _, id := range damage.Payloads {
 		p.Forgiven[id] = true
 	}
-	losses = slices.DeleteFunc(losses, func(l Loss) bool { return p.Forgives(l) || slices.Contains(damage.Losses, l) })
+	p.Absent = slices.DeleteFunc(p.Absent, p.forgives)
+	losses = slices.DeleteFunc(losses, func(l Loss) bool { return p.forgives(l) || slices.Contains(damage.Losses, l) })
 	unchanged, losses := p.check(record, damage.Checkpoint, losses)
 	if !unchanged {
 		return losses
@@ -113,7 +130,12 @@ func (p *Proof) accept(record *Record, losses []Loss) []Loss {
 	return slices.DeleteFunc(losses, func(l Loss) bool { return l.Kind != LostPayload && l.Seq <= p.Last.Size+1 })
 }
 
-// Forgives reports whether loss is that of a payload, and has been accepted.
-func (p *Proof) Forgives(loss Loss) bool {
+// Excuses reports whether loss is no news: it has been accepted, or its payload may never have been stored.
+func (p *Proof) Excuses(loss Loss) bool {
+	return p.forgives(loss) || slices.ContainsFunc(p.Absent, func(l Loss) bool { return l.Event == loss.Event && l.Object == loss.Object })
+}
+
+// forgives reports whether loss is that of a payload, and has been accepted.
+func (p *Proof) forgives(loss Loss) bool {
 	return loss.Kind == LostPayload && p.Forgiven[loss.Event]
 }

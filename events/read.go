@@ -283,9 +283,7 @@ func (l *Log) Fetch(ctx context.Context, locations ...Location) ([]Record, error
 		}
 		records[i] = message.Records[at.Line]
 		records[i].Seq = 0
-		if err := l.loadChecked(ctx, &records[i]); err != nil && records[i].MayLackPayload() {
-			return nil, err
-		} else if err != nil {
+		if err := l.loadChecked(ctx, &records[i]); err != nil {
 			return nil, l.met(ctx, err, records[i].PayloadLoss(err))
 		}
 	}

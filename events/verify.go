@@ -70,9 +70,8 @@ type audit struct {
 	losses, refuted []Loss
 	// unchecked are the seals that came too long after the lines that they cover.
 	unchecked []Claim
-	// absent are the payloads that may never have been stored. The seals have judged so many of them.
-	absent []Loss
-	judged int
+	// lacking counts the lines that may lack their payloads, and do.
+	lacking int
 }
 
 func newAudit(claims []Claim) *audit {
@@ -114,7 +113,7 @@ func (a *audit) add(record *Record, unloaded error) {
 	if record.Digest != nil || record.Payload != nil {
 		a.report.Payloads++
 		if err := cmp.Or(unloaded, record.CheckPayload()); err != nil && record.MayLackPayload() {
-			a.absent, a.report.Absent = append(a.absent, record.PayloadLoss(err)), a.report.Absent+1
+			a.proof.Absent, a.lacking = append(a.proof.Absent, record.PayloadLoss(err)), a.lacking+1
 		} else if err != nil {
 			a.losses = append(a.losses, record.PayloadLoss(err))
 		}
@@ -123,21 +122,7 @@ func (a *audit) add(record *Record, unloaded error) {
 	if record.Kind == LogDamaged && a.proof.Last.Text == record.Damage.Checkpoint {
 		a.unchecked = nil // whatever they would show has been accepted
 	}
-	if record.Kind == LogSealed && a.proof.Last.Text == record.Seal.Checkpoint {
-		a.judgeAbsent(record.Seal.Absent)
-	}
 	a.checkClaims()
-}
-
-// judgeAbsent takes the payloads that are absent under a new seal for lost, if its host lacked fewer.
-func (a *audit) judgeAbsent(lacked int) {
-	from := a.judged
-	for a.judged < len(a.absent) && a.absent[a.judged].Seq <= a.proof.Last.Size {
-		a.judged++
-	}
-	if a.judged > lacked {
-		a.losses, a.report.Absent = append(a.losses, a.absent[from:a.judged]...), a.report.Absent-(a.judged-from)
-	}
 }
 
 func (a *audit) checkClaims() {
@@ -158,7 +143,7 @@ func (a *audit) finish() Report {
 	if linesDiffer(a.losses) { // which says it more exactly
 		a.refuted = slices.DeleteFunc(a.refuted, func(l Loss) bool { return l.Kind != ForeignRecord })
 	}
-	report.Sealed, report.Accepted = a.proof.Last.Size, a.proof.Accepted
+	report.Sealed, report.Accepted, report.Absent = a.proof.Last.Size, a.proof.Accepted, len(a.proof.Absent)
 	report.Unsealed = max(a.proof.Active, report.Sealed) - report.Sealed
 	report.Add(slices.Concat(a.losses, a.refuted)...)
 	return report

@@ -62,8 +62,8 @@ func (s *Service) damage(v *Views) *Loss {
 }
 
 func (s *Service) report(ctx context.Context, loss Loss) error {
-	var accepted bool
-	if err := s.Read(ctx, func(v *Views) error { accepted = v.Proof.Forgives(loss); return nil }); accepted || err != nil {
+	var excused bool
+	if err := s.Read(ctx, func(v *Views) error { excused = v.Proof.Excuses(loss); return nil }); excused || err != nil {
 		return err
 	}
 	return s.witness.report(loss)

@@ -197,7 +197,7 @@ func (s *state) applyRecord(ctx context.Context, record *events.Record) error {
 // loadPayload leaves the record with the payload that was recorded, or with none, so that no view learns from an altered one.
 func (s *state) loadPayload(ctx context.Context, record *events.Record) error {
 	if err := s.log.LoadPayload(ctx, record); errors.Is(err, events.ErrDamaged) && record.MayLackPayload() {
-		s.views.Proof.Absent = append(s.views.Proof.Absent, record.Object)
+		s.views.Proof.Absent = append(s.views.Proof.Absent, record.PayloadLoss(err))
 		return nil
 	} else if errors.Is(err, events.ErrDamaged) {
 		s.views.Losses = append(s.views.Losses, record.PayloadLoss(err))
