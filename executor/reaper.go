@@ -37,10 +37,15 @@ type Reaper struct {
 	Views *projections.Service
 
 	silent map[events.Attempt]int // rounds in a row
+	pings  sync.WaitGroup
+	mu     sync.Mutex
+	heard  map[answered]bool // since the last round
 }
 
 // Run makes a round every interval until ctx ends.
 func (r *Reaper) Run(ctx context.Context, interval time.Duration) {
+	r.heard = map[answered]bool{}
+	defer r.pings.Wait()
 	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
 	for {
@@ -124,27 +129,42 @@ type answered struct {
 
 // ping asks each process which calls it is running. Being alive is not enough:
 // a process gives up a request that the log never confirmed, and that may be stored all the same.
-func (r *Reaper) ping(ctx context.Context, open []*ledger.Call, wait time.Duration) map[answered]bool {
-	ctx, cancel := context.WithTimeout(ctx, wait)
-	defer cancel()
-	var pings sync.WaitGroup
-	var mu sync.Mutex
-	alive, asked := map[answered]bool{}, map[string]bool{}
+//
+// An answer that takes longer than wait counts for the round in which it comes: a process that is starved of CPU is slow, not lost.
+func (r *Reaper) ping(ctx context.Context, open []*ledger.Call, wait time.Duration) (alive map[answered]bool) {
+	asked, settled := map[string]bool{}, make(chan struct{}, len(open))
 	for _, call := range open {
 		process := call.Request.Process
 		if !isProcessName(process) || asked[process] {
 			continue
 		}
 		asked[process] = true
-		pings.Go(func() {
-			running, _ := runningMethod(process).CallOnce(ctx, r.Conn, struct{}{})
-			mu.Lock()
-			defer mu.Unlock()
-			for _, id := range running {
-				alive[answered{process, id}] = true
-			}
+		r.pings.Go(func() {
+			r.ask(ctx, process)
+			settled <- struct{}{}
 		})
 	}
-	pings.Wait()
+	round, cancel := context.WithTimeout(ctx, wait)
+	defer cancel()
+	for range asked {
+		select {
+		case <-settled:
+		case <-round.Done():
+		}
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	alive, r.heard = r.heard, map[answered]bool{}
 	return alive
+}
+
+func (r *Reaper) ask(ctx context.Context, process string) {
+	ctx, cancel := context.WithTimeout(ctx, broker.ReplyTimeout)
+	defer cancel()
+	running, _ := runningMethod(process).CallOnce(ctx, r.Conn, struct{}{})
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, id := range running {
+		r.heard[answered{process, id}] = true
+	}
 }

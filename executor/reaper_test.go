@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"graph/events"
+	"graph/events/broker"
 	"graph/events/logtest"
 	"graph/executor"
 )
@@ -50,5 +51,48 @@ func TestOnlyCallsThatNobodyAnswersForEndUnknown(t *testing.T) {
 	outcome := f.invoke(executor.Call{Tool: "test__slow"})
 	if call, err := f.Queries.Call(t.Context(), outcome.ID); err != nil || call.Status != events.StatusOK {
 		t.Errorf("the slow call is %s, %v", call.Status, err)
+	}
+}
+
+func TestAProcessThatAlwaysAnswersLateKeepsItsCalls(t *testing.T) {
+	f := newFixture(t)
+	slow := logtest.Request("test__slow", "{}")
+	slow.Request.Process = events.NewID().String()
+	f.Append(slow)
+
+	// Each ping is answered only once the next has come, and so after its own round.
+	pings := make(chan chan struct{})
+	handlers := broker.NewHandlers(f.Conn)
+	defer handlers.Close()
+	running := broker.Method[struct{}, []events.ID](broker.Administrator.ProcessSubject(slow.Request.Process, "running"))
+	running.Handle(handlers, func(ctx context.Context, _ struct{}) ([]events.ID, error) {
+		answer := make(chan struct{})
+		select {
+		case pings <- answer:
+			select {
+			case <-answer:
+			case <-ctx.Done():
+			}
+		case <-ctx.Done():
+		}
+		return []events.ID{slow.ID}, nil
+	})
+	var reaping sync.WaitGroup
+	defer reaping.Wait()
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	reaping.Go(func() {
+		(&executor.Reaper{Conn: f.Conn, Log: f.Fixture.Log, Views: f.views}).Run(ctx, 20*time.Millisecond)
+	})
+	for last, rounds := <-pings, 0; rounds < 20; {
+		select {
+		case next := <-pings:
+			close(last)
+			last, rounds = next, rounds+1
+		case <-time.After(time.Second): // a call that has ended gets no more pings
+		}
+		if call, err := f.Queries.Call(ctx, slow.ID); err != nil || call.Status != events.StatusRunning {
+			t.Fatalf("after %d rounds the call is %s, %v", rounds, call.Status, err)
+		}
 	}
 }
