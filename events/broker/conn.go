@@ -67,7 +67,7 @@ func (d dialer) InProcessConn() (net.Conn, error) { return d() }
 
 // Connect connects once; from then on the connection is kept up.
 func Connect(options Options) (*Conn, error) {
-	conn, err := connect("", Administrator, options, nats.InProcessServer(dialer(options.Dial)), nats.Timeout(handshakeWait))
+	conn, err := connect("", Administrator, options, nats.InProcessServer(dialer(options.Dial)), nats.Timeout(defaultPatience))
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrUnreachable, err)
 	}
