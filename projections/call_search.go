@@ -53,7 +53,7 @@ func (c *Client) search(ctx context.Context, search Search) iter.Seq2[callindex.
 			}
 			return
 		}
-		for page, err := range c.pages(ctx, search.Page) {
+		for page, err := range c.pagesAhead(ctx, search.Page) {
 			if err != nil {
 				yield(nil, err)
 				return
@@ -72,10 +72,9 @@ func (c *Client) search(ctx context.Context, search Search) iter.Seq2[callindex.
 func (c *Client) scan(ctx context.Context, search Search, visit func(*batch, callindex.Story) (more bool, err error)) error {
 	all := search.Page
 	all.Limit = 0
-	pages := func(ctx context.Context) iter.Seq2[[]callindex.Story, error] { return c.pages(ctx, all) }
 	batches := func(ctx context.Context) iter.Seq2[*batch, error] {
 		return func(yield func(*batch, error) bool) {
-			for page, err := range oneAhead(ctx, pages) {
+			for page, err := range c.pagesAhead(ctx, all) {
 				if !yield(c.loadPayloads(ctx, page), err) {
 					return
 				}
@@ -101,6 +100,11 @@ func (c *Client) scan(ctx context.Context, search Search, visit func(*batch, cal
 		}
 	}
 	return nil
+}
+
+// pagesAhead has the host make the next page while the last is in use.
+func (c *Client) pagesAhead(ctx context.Context, page callindex.Page) iter.Seq2[[]callindex.Story, error] {
+	return oneAhead(ctx, func(ctx context.Context) iter.Seq2[[]callindex.Story, error] { return c.pages(ctx, page) })
 }
 
 // oneAhead makes the next item while the last is in use. items must end once its context has.

@@ -192,7 +192,10 @@ func (c *comparer) compareCatalog(context.Context) error {
 func (c *comparer) compareCalls(ctx context.Context) error {
 	page := callindex.Page{Limit: callsPerPage, OldestFirst: true}
 	for ctx.Err() == nil {
-		live, fresh, err := askBoth(c, func(v *Views) ([]callindex.Story, error) { return v.Calls.List(page) })
+		live, fresh, err := askBoth(c, func(v *Views) ([]callindex.Story, error) {
+			packed, err := v.Calls.List(page)
+			return packed.Stories(), err
+		})
 		if err != nil || len(live) == 0 && len(fresh) == 0 {
 			return err
 		}

@@ -17,8 +17,8 @@ const callsPerPage = 4000
 var ErrNoSuchCall = errors.New("no such call")
 
 var (
-	callsQuery = query[callindex.Page, []callindex.Story]{"graph.query.call.list",
-		func(v *Views, page callindex.Page) ([]callindex.Story, error) {
+	callsQuery = query[callindex.Page, callindex.Packed]{"graph.query.call.list",
+		func(v *Views, page callindex.Page) (callindex.Packed, error) {
 			page.Limit = min(page.Limit, callsPerPage)
 			return v.Calls.List(page)
 		}}
@@ -71,7 +71,8 @@ func (c *Client) pages(ctx context.Context, page callindex.Page) iter.Seq2[[]cal
 			if page.Limit > 0 {
 				next.Limit = min(wanted, callsPerPage)
 			}
-			stories, err := callsQuery.ask(ctx, c, next)
+			packed, err := callsQuery.ask(ctx, c, next)
+			stories := packed.Stories()
 			if err == nil && len(stories) == 0 || !yield(stories, err) || err != nil {
 				return
 			}

@@ -104,7 +104,7 @@ func (c *Client) first(ctx context.Context, filter callindex.Filter) (*Recorded,
 	if err != nil || len(stories) == 0 {
 		return nil, err
 	}
-	return (&batch{log: c.log}).recorded(ctx, stories[0])
+	return (&batch{log: c.log}).recorded(ctx, stories.Stories()[0])
 }
 
 // RecordedInside returns all that ran inside a call, at any depth, oldest first.

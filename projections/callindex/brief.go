@@ -156,6 +156,8 @@ func encodeBriefs(briefs []brief) []byte {
 
 // A briefDecoder reuses its memory from block to block.
 type briefDecoder struct {
+	// only, if set, leaves empty a block in which it can match nothing.
+	only   *matcher
 	blob   []byte
 	briefs []brief
 	words  []string
@@ -163,6 +165,9 @@ type briefDecoder struct {
 
 func (d *briefDecoder) decode() []brief {
 	d.briefs, d.words = d.briefs[:0], d.words[:0]
+	if d.only != nil && !d.only.mayMatch(d.blob) {
+		return nil
+	}
 	var b brief
 	for in := cursor(d.blob); len(in) > 0; {
 		b.seq += in.uvarint()

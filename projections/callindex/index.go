@@ -122,7 +122,7 @@ func (x *Index) edit(number int) (*block, error) {
 	if err != nil {
 		return nil, err
 	}
-	stories, err := x.stories(number)
+	stories, err := x.stories(number, new(storyDecoder))
 	if err != nil {
 		return nil, err
 	}
@@ -141,20 +141,20 @@ func (x *Index) briefs(number int, decoder *briefDecoder) (briefs []brief, err e
 	return decoder.decode(), nil
 }
 
-func (x *Index) stories(number int) ([]story, error) {
+// stories returns a block's stories, which last until the decoder is used again.
+func (x *Index) stories(number int, decoder *storyDecoder) (_ []story, err error) {
 	if b := x.changed[number]; b != nil {
 		return b.stories, nil
 	}
-	blob, err := x.store.Get(storiesKey(number), nil)
-	if blob == nil {
+	if decoder.blob, err = x.store.Get(storiesKey(number), decoder.blob); decoder.blob == nil {
 		return nil, err
 	}
-	return decodeStories(blob)
+	return decoder.decode()
 }
 
 // Call returns the call that the ledger knows by number.
 func (x *Index) Call(number uint64) (Row, error) {
-	stories, err := x.stories(int(number / callsPerBlock))
+	stories, err := x.stories(int(number/callsPerBlock), new(storyDecoder))
 	if err != nil {
 		return Row{}, err
 	}

@@ -1,10 +1,12 @@
 package callindex
 
 import (
+	"bytes"
 	"errors"
 	"math"
 	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"graph/events"
@@ -96,23 +98,40 @@ func (m *matcher) matches(b *brief) bool {
 	return verdict
 }
 
+// mayMatch looks at a block's encoded briefs, which spell out every term, status and tool name that they have.
+func (m *matcher) mayMatch(blob []byte) bool {
+	for wanted := range slices.Chunk(m.terms, len(term{})) {
+		if !bytes.Contains(blob, wanted) {
+			return false
+		}
+	}
+	literal := strings.TrimLeft(m.glob, "*?")
+	if end := strings.IndexAny(literal, `*?[\`); end >= 0 {
+		literal = literal[:end]
+	}
+	return bytes.Contains(blob, []byte(m.status)) && bytes.Contains(blob, []byte(literal))
+}
+
 // scan visits the matching calls until visit returns false.
 func (x *Index) scan(m *matcher, oldestFirst bool, visit func(block, row int, call *brief) bool) error {
-	blockOrder, rowOrder := slices.Backward[[]span], slices.Backward[[]brief]
-	if oldestFirst {
-		blockOrder, rowOrder = slices.All[[]span], slices.All[[]brief]
+	nth := func(i, of int) int {
+		if oldestFirst {
+			return i
+		}
+		return of - 1 - i
 	}
-	var decoder briefDecoder
-	for number, s := range blockOrder(x.spans) {
-		if !m.within.overlaps(s) {
+	decoder := briefDecoder{only: m}
+	for i := range x.spans {
+		number := nth(i, len(x.spans))
+		if !m.within.overlaps(x.spans[number]) {
 			continue
 		}
 		briefs, err := x.briefs(number, &decoder)
 		if err != nil {
 			return err
 		}
-		for row := range rowOrder(briefs) {
-			if m.matches(&briefs[row]) && !visit(number, row, &briefs[row]) {
+		for j := range briefs {
+			if row := nth(j, len(briefs)); m.matches(&briefs[row]) && !visit(number, row, &briefs[row]) {
 				return nil
 			}
 		}
@@ -123,22 +142,29 @@ func (x *Index) scan(m *matcher, oldestFirst bool, visit func(block, row int, ca
 // A storyReader keeps the block that it read last.
 type storyReader struct {
 	index   *Index
+	decoder storyDecoder
 	block   int
 	stories []story
 }
 
-func (r *storyReader) read(block, row int) (_ Story, err error) {
+// stored returns bytes that last until another block is read.
+func (r *storyReader) stored(block, row int) (_ story, err error) {
 	if r.stories == nil || block != r.block {
-		if r.stories, err = r.index.stories(block); err != nil {
+		if r.stories, err = r.index.stories(block, &r.decoder); err != nil {
 			return nil, err
 		}
 		r.block = block
 	}
-	return r.stories[row].parts(), nil
+	return r.stories[row], nil
+}
+
+func (r *storyReader) read(block, row int) (Story, error) {
+	stored, err := r.stored(block, row)
+	return stored.parts(), err
 }
 
 // List returns up to page.Limit calls, the newest first unless the page says otherwise.
-func (x *Index) List(page Page) ([]Story, error) {
+func (x *Index) List(page Page) (Packed, error) {
 	m := page.Filter.matcher()
 	if page.After > 0 && page.OldestFirst {
 		m.within.FirstSeq = max(m.within.FirstSeq, page.After+1)
@@ -146,13 +172,14 @@ func (x *Index) List(page Page) ([]Story, error) {
 		m.within.LastSeq = min(m.within.LastSeq, page.After-1)
 	}
 	reader := storyReader{index: x}
-	var found []Story
+	var found Packed
 	var unread error
+	left := page.Limit
 	err := x.scan(m, page.OldestFirst, func(block, row int, _ *brief) bool {
-		var next Story
-		next, unread = reader.read(block, row)
-		found = append(found, next)
-		return unread == nil && len(found) < page.Limit
+		var next story
+		next, unread = reader.stored(block, row)
+		found, left = found.with(next), left-1
+		return unread == nil && left > 0
 	})
 	return found, errors.Join(err, unread)
 }

@@ -106,13 +106,15 @@ func encodeStories(stories []story) []byte {
 	return s2.Encode(nil, plain)
 }
 
-func decodeStories(blob []byte) ([]story, error) {
-	plain, err := s2.Decode(nil, blob)
-	if err != nil {
+// A storyDecoder reuses its memory from block to block.
+type storyDecoder struct{ blob, plain []byte }
+
+func (d *storyDecoder) decode() (_ []story, err error) {
+	if d.plain, err = s2.Decode(d.plain[:cap(d.plain)], d.blob); err != nil {
 		return nil, fmt.Errorf("%w: %w", snapshot.ErrDamaged, err)
 	}
 	stories := make([]story, 0, callsPerBlock)
-	for in := cursor(plain); len(in) > 0; {
+	for in := cursor(d.plain); len(in) > 0; {
 		stories = append(stories, in.bytes())
 	}
 	return stories, nil
