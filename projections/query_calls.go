@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"runtime"
 
 	"graph/events"
 	"graph/projections/callindex"
@@ -19,7 +20,11 @@ var ErrNoSuchCall = errors.New("no such call")
 var (
 	callsQuery = query[callindex.Page, callindex.Packed]{"graph.query.call.list",
 		func(v *Views, page callindex.Page) (callindex.Packed, error) {
-			page.Limit = min(page.Limit, callsPerPage)
+			if page.Limit = min(page.Limit, callsPerPage); page.After > 0 && page.Limit == callsPerPage {
+				// A search reads the log behind each page. nats-server keeps the 8 MB block at which such a read stops
+				// until some collections have passed, and the more it keeps, the rarer those would become.
+				go runtime.GC()
+			}
 			return v.Calls.List(page)
 		}}
 
