@@ -146,6 +146,9 @@ func (c *Catalog) sourceOf(name string) Source {
 }
 
 func (c *Catalog) nearAnywhere(ctx context.Context, name string) []string {
+	if meant := c.respelled(name); meant != "" {
+		return []string{meant}
+	}
 	local := c.Local()
 	tools := local.List(ctx).Tools
 	prefix, bare, prefixed := strings.Cut(name, Separator)
@@ -166,6 +169,18 @@ func (c *Catalog) nearAnywhere(ctx context.Context, name string) []string {
 		}
 	}
 	return near
+}
+
+// respelled reads a server's tool as other clients write it: notes.add, notes_add or mcp__notes__add.
+func (c *Catalog) respelled(name string) string {
+	name = strings.TrimPrefix(name, "mcp"+Separator)
+	for _, source := range c.sources {
+		rest, ok := strings.CutPrefix(name, source.Name())
+		if bare := strings.TrimLeft(rest, "_./:"); ok && isCostly(source) && bare != rest && bare != "" {
+			return source.Name() + Separator + bare
+		}
+	}
+	return ""
 }
 
 // nearest compares names without their prefixes, which would make all short names look alike.

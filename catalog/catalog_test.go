@@ -37,12 +37,14 @@ func sample(down *server) *catalog.Catalog {
 func TestUnknownNamesGetHintsAndStartNoServer(t *testing.T) {
 	down := &server{}
 	for name, hint := range map[string]string{
-		"user__statsu":  "; did you mean user__status?",
-		"status":        "; did you mean user__status?",
-		"user_status":   "; did you mean user__status?",
-		"usr__log":      "; did you mean user__log?",
-		"linaer__teams": "; did you mean linear__teams?",
-		"user__xyz":     "",
+		"user__statsu":       "; did you mean user__status?",
+		"status":             "; did you mean user__status?",
+		"user_status":        "; did you mean user__status?",
+		"usr__log":           "; did you mean user__log?",
+		"linear.teams":       "; did you mean linear__teams?",
+		"mcp__linear__teams": "; did you mean linear__teams?",
+		"linaer__teams":      "; did you mean linear__teams?",
+		"user__xyz":          "",
 	} {
 		_, err := sample(down).Lookup(t.Context(), name)
 		if !errors.Is(err, catalog.ErrUnknownTool) || err.Error() != "unknown tool "+name+hint {

@@ -199,6 +199,7 @@ func TestProjectCannotTouchTheLog(t *testing.T) {
 func TestErrorsNameFileAndLine(t *testing.T) {
 	for _, c := range [][2]string{
 		{"[tools", "not valid TOML"},
+		{"mcp.notes.command = npx", "not valid TOML: the text of mcp.notes.command needs quotes"},
 		{"user = {name = 'a', name = 'b'}", "not valid TOML"},
 		{"version = 5\nnew_key = 1", "version is 5"},
 		{"tools = {path = []}", "tools.path is an unknown key; did you mean paths"},

@@ -65,7 +65,7 @@ func expandReference(reference string, lookup func(string) (string, bool)) (stri
 	case hasFallback && value == "":
 		return Expand(fallback, lookup)
 	case !set:
-		return "", fmt.Errorf("the environment variable %s is not set; set it, or write ${%[1]s:-default}", name)
+		return "", fmt.Errorf("the environment variable %s is not set; set it, or give it a default, as in ${NAME:-text}", name)
 	default:
 		return value, nil
 	}

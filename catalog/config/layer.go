@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -108,7 +109,7 @@ func parseLayer(file File, text []byte) (*layer, error) {
 		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
 			line, column := syntax.Position()
 			where += ":" + strconv.Itoa(line)
-			cause = cmp.Or(strayCharacter(text, line, column), cause)
+			cause = cmp.Or(strayCharacter(text, line, column), bareText(text, line), cause)
 		}
 		return nil, fmt.Errorf("%s: not valid TOML: %s", where, cause)
 	}
@@ -131,6 +132,22 @@ func strayCharacter(text []byte, line, column int) string {
 	default:
 		return fmt.Sprintf("%#U can stand only inside straight quotes; if the line was pasted, type it again", r)
 	}
+}
+
+// bareText explains a value that lacks its quotes, which the parser takes for a broken number or keyword.
+func bareText(text []byte, line int) string {
+	lines := bytes.SplitN(text, []byte("\n"), line+1)
+	if line < 1 || line > len(lines) {
+		return ""
+	}
+	bare := regexp.MustCompile(`^\s*([\w.-]+)\s*=[\s\[]*([A-Za-z]+|[~/.$])`).FindSubmatch(lines[line-1])
+	if bare == nil {
+		return ""
+	}
+	if word := string(bare[2]); strings.EqualFold(word, "true") || strings.EqualFold(word, "false") {
+		return ""
+	}
+	return fmt.Sprintf("the text of %s needs quotes around it", bare[1])
 }
 
 // errorAt words a finding about the key at path: "FILE:LINE: KEY …".

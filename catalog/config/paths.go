@@ -89,6 +89,14 @@ func (e Env) absolute(path, base string) (string, bool) {
 	return filepath.Join(base, path), true
 }
 
+// ExpandHome replaces a leading ~, as a shell would.
+func (e Env) ExpandHome(path string) string {
+	if expanded, ok := e.absolute(path, ""); ok && startsAtHome(path) {
+		return expanded
+	}
+	return path
+}
+
 func (e Env) abbreviate(path string) string {
 	if home := filepath.Clean(e.get("HOME")); strings.HasPrefix(path, home+"/") {
 		return "~" + path[len(home):]

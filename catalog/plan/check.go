@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"graph/catalog"
+	"graph/shapes/jsonvalue"
 )
 
 // MaxLevels is how many plans may run one inside another.
@@ -80,6 +81,7 @@ func (w *checking) visit(ctx context.Context, p *Plan, callers []string) {
 		if called := w.lookUp(ctx, p, step); called != nil && w.deepest[step.Tool] == nil {
 			w.visit(ctx, called, callers)
 		}
+		w.noteMissingInput(p, step)
 		if len(w.deepest[step.Tool]) > len(below) {
 			below = w.deepest[step.Tool]
 		}
@@ -93,7 +95,7 @@ func (w *checking) visit(ctx context.Context, p *Plan, callers []string) {
 // noteAbsent is for an agent's tools. It can run without one, but a slip of the pen would leave it to guess.
 func (w *checking) noteAbsent(ctx context.Context, p *Plan, step *Step, globs []string) {
 	for _, name := range globs {
-		if isGlob(name) || w.Catalog.IsCostly(name) {
+		if IsGlob(name) || w.Catalog.IsCostly(name) {
 			continue
 		}
 		if _, err := w.find(ctx, name); err != nil {
@@ -102,7 +104,35 @@ func (w *checking) noteAbsent(ctx context.Context, p *Plan, step *Step, globs []
 	}
 }
 
-func isGlob(name string) bool { return strings.ContainsAny(name, `*?[\`) }
+// noteMissingInput finds a call that would be rejected, after the steps before it have had their effects.
+func (w *checking) noteMissingInput(p *Plan, step *Step) {
+	tool := w.tools[step.Tool]
+	given, isWritten := step.Input.tree().(map[string]any)
+	if tool == nil || step.Input != nil && !isWritten {
+		return
+	}
+	var schema struct {
+		Required []string `json:"required"`
+	}
+	_ = jsonvalue.Unmarshal(tool.InputSchema, &schema) // a broken schema is the tool's own problem
+	for _, key := range schema.Required {
+		if _, ok := given[key]; ok {
+			continue
+		}
+		if _, hasDefault := defaultsOf(tool)[key]; !hasDefault {
+			add(&w.Notes, p, step.Line, "%s requires the input %q, which this step doesn't give", step.Tool, key)
+		}
+	}
+}
+
+func defaultsOf(tool *catalog.Definition) map[string]any {
+	filled, _ := jsonvalue.Decode(tool.Prepare(nil).Input)
+	defaults, _ := filled.(map[string]any)
+	return defaults
+}
+
+// IsGlob tells a pattern from the name of one tool.
+func IsGlob(name string) bool { return strings.ContainsAny(name, `*?[\`) }
 
 func (c Checker) find(ctx context.Context, name string) (*catalog.Definition, error) {
 	if c.Lookup != nil {

@@ -8,7 +8,6 @@ import (
 
 	"graph/catalog"
 	"graph/catalog/config"
-	"graph/shapes/jsonvalue"
 )
 
 // A ModelUse is a role that a plan asks.
@@ -82,8 +81,7 @@ func toolRoles(tool *catalog.Definition, input *Expr) []string {
 		return []string{""}
 	}
 	if given["model"] == nil { // the schema may have a default
-		filled, _ := jsonvalue.Decode(tool.Prepare(nil).Input)
-		given, _ = filled.(map[string]any)
+		given = defaultsOf(tool)
 	}
 	return []string{roleOf(given["model"], own)}
 }

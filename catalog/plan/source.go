@@ -188,7 +188,7 @@ func (s source) reach(p *Plan, tools map[string]bool) bool {
 		case nil:
 			names = []string{step.Tool}
 		case *Agent:
-			if names = c.Tools.Value; names == nil || slices.ContainsFunc(names, isGlob) {
+			if names = c.Tools.Value; names == nil || slices.ContainsFunc(names, IsGlob) {
 				return false
 			}
 		}

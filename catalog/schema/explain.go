@@ -130,7 +130,7 @@ func (e *explainer) misspelt(path []string, missing string) string {
 		}
 	}
 	if near := suggest.Nearest(missing, strays); len(near) > 0 {
-		return fmt.Sprintf("; did you mean it by %q?", near[0])
+		return fmt.Sprintf("; is %q a slip for it?", near[0])
 	}
 	return ""
 }

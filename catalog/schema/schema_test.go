@@ -30,7 +30,7 @@ func TestProblemsNameTheRuleAndNoValue(t *testing.T) {
 	const huge = "number is past the limit of 1000 digits or an exponent of ±1000"
 	for _, c := range [][3]string{
 		{`{"properties":{"a":{"items":{"type":"integer"}}}}`, `{"a":[1,"hush"]}`, "a.1: must be of type integer, not string"},
-		{`{"required":["base"]}`, `{"bsae":"hush"}`, `missing required property "base"; did you mean it by "bsae"?`},
+		{`{"required":["base"]}`, `{"bsae":"hush"}`, `missing required property "base"; is "bsae" a slip for it?`},
 		{`{"properties":{"base":{}},"additionalProperties":false}`, `{"bas":1}`, `unknown property "bas"; did you mean base?`},
 		{`{"enum":["a",0.10],"pattern":"^a"}`, `"hush"`, `must be one of ["a",0.10]`},
 		{`{"pattern":"^(?!h)"}`, `"hush"`, "must match the pattern ^(?!h)"},

@@ -41,7 +41,7 @@ func compare(typed, candidate string) (distance int, near bool) {
 	if _, bare, prefixed := strings.Cut(candidate, "__"); prefixed {
 		distance = min(distance, levenshtein.ComputeDistance(typed, bare))
 	}
-	allowed := min(1+len(typed)/4, 3)
+	allowed := min(1+len(typed)/4, 3, max(len(typed), len(candidate))-1) // something must be left of the name
 	return distance, distance <= allowed || len(typed) >= 3 && strings.Contains(candidate, typed)
 }
 

@@ -7,7 +7,7 @@ import (
 )
 
 func TestHint(t *testing.T) {
-	known := []string{"timeout_secs", "tagName", "user__git_log", "name"}
+	known := []string{"timeout_secs", "tagName", "user__git_log", "name", "a"}
 	for typed, want := range map[string]string{
 		"timeout":       "; did you mean timeout_secs?",
 		"tagNam":        "; did you mean tagName?",
@@ -15,6 +15,7 @@ func TestHint(t *testing.T) {
 		"user__gti_log": "; did you mean user__git_log?",
 		"naem":          "; did you mean name?",
 		"colour":        "",
+		"b":             "",
 	} {
 		if got := suggest.Hint(typed, known); got != want {
 			t.Errorf("Hint(%q) = %q, want %q", typed, got, want)

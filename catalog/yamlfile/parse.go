@@ -2,6 +2,7 @@ package yamlfile
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -78,6 +79,8 @@ func (d *Document) syntaxError(data []byte, err error) {
 		message += "; save the file as UTF-8 text"
 	case strings.HasSuffix(message, "expected key"), strings.HasSuffix(message, "'-' indicator"):
 		message += "; check the indentation and the quotes from this line on"
+	case strings.HasPrefix(message, "mapping values are not allowed"):
+		message += cmp.Or(likelyCause(data, line), `; put text that holds ": " in quotes, or check the indentation`)
 	default:
 		message += likelyCause(data, line)
 	}

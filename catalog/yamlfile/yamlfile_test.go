@@ -46,6 +46,7 @@ func TestProblemsNameTheLine(t *testing.T) {
 		{"a: 1\nb: [1, 2\nc: 3", ":2: invalid YAML"},
 		{"a: 1\nb:\n\t- x", ":3: invalid YAML"},
 		{"a:\n\tb: 1", "indent with spaces, not tabs"},
+		{"a: Says: hi", `holds ": " in quotes`},
 		{"```yaml\na: 1\n```", "remove the Markdown fence"},
 		{"a:\u00a01\nb: 2", "line 1 has a no-break space"},
 		{"a: 1\nb: *nope", ":2: invalid YAML: unknown anchor"},

@@ -62,7 +62,8 @@ func (r Runner) command(spec *catalog.Exec, call executor.Call) (*exec.Cmd, erro
 	if err != nil {
 		return nil, err
 	}
-	dir := process.Resolve(r.Dir, spec.Cwd)
+	caller := config.Env{Environ: r.Environ}
+	dir := process.Resolve(r.Dir, caller.ExpandHome(spec.Cwd))
 	if err := checkDir(dir); err != nil {
 		return nil, err
 	}
@@ -71,7 +72,7 @@ func (r Runner) command(spec *catalog.Exec, call executor.Call) (*exec.Cmd, erro
 		return nil, err
 	}
 	searchPath, _ := config.Env{Environ: environ}.Lookup("PATH")
-	path, err := process.LookPath(spec.Command, searchPath, r.Dir)
+	path, err := process.LookPath(caller.ExpandHome(spec.Command), searchPath, r.Dir)
 	if err != nil {
 		return nil, err
 	}

@@ -60,6 +60,7 @@ func TestOutcomes(t *testing.T) {
 		{sh(asJSON, `:`), failed, `{"error":"stdout is not valid JSON: it is empty` + advice + `","stdout":""}`},
 		{sh(asText, `:`, "{{input.nul}}"), failed, `{"error":"failed to run 'sh': argument 4 holds a NUL character, which no command can be given"}`},
 		{&catalog.Exec{Command: "no-such-command"}, failed, `{"error":"failed to run 'no-such-command': not found in PATH"}`},
+		{&catalog.Exec{Command: "ls a/b"}, failed, `{"error":"failed to run 'ls a/b': no program has that name; command takes the program alone, and args its arguments"}`},
 		{&catalog.Exec{Command: "./gone"}, failed, `{"error":"failed to run './gone': no such file or directory"}`},
 		{&catalog.Exec{Command: "sh", Cwd: "gone"}, failed, `{"error":"failed to run 'sh': its working directory ` + r.Dir + `/gone is missing or not a directory"}`},
 	} {

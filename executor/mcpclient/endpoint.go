@@ -65,7 +65,7 @@ func resolve(server config.MCPServer, env config.Env) (*endpoint, error) {
 	}
 	id := identity{Args: append([]string{server.Command}, server.Args...), Dir: dir, Inode: stat.Ino, Environ: environ(server, env.Environ)}
 	searchPath, _ := config.Env{Environ: id.Environ}.Lookup("PATH")
-	if id.Path, err = process.LookPath(server.Command, searchPath, dir); err != nil {
+	if id.Path, err = process.LookPath(env.ExpandHome(server.Command), searchPath, dir); err != nil {
 		return nil, fmt.Errorf("failed to run '%s': %w", server.Command, err)
 	}
 	e := newEndpoint(id, server.TimeoutSecs)

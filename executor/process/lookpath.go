@@ -3,6 +3,8 @@ package process
 import (
 	"cmp"
 	"errors"
+	"io/fs"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -10,11 +12,17 @@ import (
 
 const defaultPath = "/usr/local/bin:/usr/bin:/bin"
 
+var errWholeLine = errors.New("no program has that name; command takes the program alone, and args its arguments")
+
 // LookPath finds a command in path, the PATH that the child will have;
 // [exec.LookPath] would search our own. What is relative starts at dir, which is absolute.
 func LookPath(command, path, dir string) (string, error) {
 	if strings.Contains(command, "/") {
-		return Resolve(dir, command), nil
+		found := Resolve(dir, command)
+		if _, err := os.Stat(found); errors.Is(err, fs.ErrNotExist) && strings.Contains(command, " ") {
+			return "", errWholeLine
+		}
+		return found, nil
 	}
 	for _, entry := range filepath.SplitList(cmp.Or(path, defaultPath)) {
 		if entry == "" {
@@ -23,6 +31,9 @@ func LookPath(command, path, dir string) (string, error) {
 		if found, err := exec.LookPath(filepath.Join(Resolve(dir, entry), command)); err == nil {
 			return found, nil
 		}
+	}
+	if strings.Contains(command, " ") {
+		return "", errWholeLine
 	}
 	return "", errors.New("not found in PATH")
 }

@@ -17,6 +17,9 @@ import (
 	"graph/projections"
 )
 
+// ErrUnknownPlan means that no plan file has that identifier.
+var ErrUnknownPlan = errors.New("unknown plan")
+
 func (p *Project) planFiles() *plan.Files {
 	files := &plan.Files{Servers: p.Servers.Names()}
 	for _, dir := range p.Config.PlanDirs {
@@ -33,14 +36,14 @@ func (p *Project) FindPlan(name string) (*plan.File, error) {
 		}
 	}
 	if isPlanPath(name) {
-		return nil, fmt.Errorf("unknown plan %s; a plan is run by its identifier, from a folder such as ./.graph/plans (see graph plan list)", name)
+		return nil, fmt.Errorf("%w %s; a plan is run by its identifier, from a folder such as ./.graph/plans (see graph plan list)", ErrUnknownPlan, name)
 	}
 	files, _ := p.Plans.All()
 	var known []string
 	for _, f := range files {
 		known = append(known, f.Identifier)
 	}
-	return nil, fmt.Errorf("unknown plan %s%s", name, suggest.Hint(strings.TrimPrefix(name, plan.Prefix), known))
+	return nil, fmt.Errorf("%w %s%s", ErrUnknownPlan, name, suggest.Hint(strings.TrimPrefix(name, plan.Prefix), known))
 }
 
 func isPlanPath(name string) bool {

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"graph/catalog/config"
+	"graph/catalog/plan"
 	"graph/cmd/internal/app"
 	"graph/events"
 	"graph/executor"
@@ -64,10 +65,21 @@ func (inv *invocation) startTalk(ctx context.Context, flags talkFlags) (*talk, e
 		}
 	}
 	runtime, err := inv.modelRuntime(ctx, config.RoleChat)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range flags.limit.Tools {
+		if plan.IsGlob(name) {
+			continue
+		}
+		if _, err := runtime.Catalog.Lookup(ctx, name); err != nil { // or the model would answer without it
+			return nil, fmt.Errorf("--tools: %w", err)
+		}
+	}
 	t := &talk{inv: inv, runtime: runtime, limit: flags.limit}
-	if err == nil && flags.thread == latestThread {
+	if flags.thread == latestThread {
 		t.thread, err = runtime.Thread(ctx, "")
-	} else if err == nil && flags.thread != "" {
+	} else if flags.thread != "" {
 		t.thread, err = runtime.Thread(ctx, flags.thread)
 	}
 	return t, err

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -74,6 +75,8 @@ func readDocument(ctx context.Context, argument string, stdin io.Reader) (name s
 			return readText(file)
 		})
 		return path, text, err
+	case argument != "" && !strings.ContainsAny(argument, "{["):
+		return "the command line", nil, errors.New("it is no JSON object; " + inputRemedy + ", and a file is given as @FILE")
 	default:
 		return "the command line", []byte(argument), nil
 	}

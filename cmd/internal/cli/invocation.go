@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -79,6 +81,19 @@ func (inv *invocation) project() (*app.Project, error) {
 	}
 	inv.loaded, err = app.Load(env)
 	return inv.loaded, err
+}
+
+// mentionProjectAbove is for those who expect graph to look upward, as git does.
+func (inv *invocation) mentionProjectAbove() {
+	here, err := inv.workDir()
+	for dir := here; err == nil && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if info, absent := os.Stat(filepath.Join(dir, ".graph")); absent == nil && info.IsDir() {
+			if dir != here {
+				inv.console.Notef("graph reads only the current directory's .graph/; there is one in %s.", dir)
+			}
+			return
+		}
+	}
 }
 
 // globalConfig is for commands that concern only the host, and so work beside a broken project.

@@ -11,6 +11,8 @@ import (
 	"runtime/debug"
 	"syscall"
 
+	"graph/catalog"
+	"graph/cmd/internal/app"
 	"graph/cmd/internal/ui"
 	"graph/events/wallclock"
 )
@@ -102,6 +104,9 @@ func (inv *invocation) execute(ctx context.Context, args []string) int {
 	}
 	if exit.cause != nil {
 		inv.console.Error(exit.cause)
+	}
+	if errors.Is(err, catalog.ErrUnknownTool) || errors.Is(err, app.ErrUnknownPlan) {
+		inv.mentionProjectAbove()
 	}
 	if exit.code == exitUsage {
 		inv.console.Notef("Usage: %s\nSee '%s --help'.", command.UseLine(), command.CommandPath())

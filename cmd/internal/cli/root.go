@@ -1,11 +1,8 @@
 package cli
 
 import (
-	"fmt"
-
 	"github.com/spf13/cobra"
 
-	"graph/catalog/suggest"
 	"graph/cmd/internal/build"
 )
 
@@ -31,6 +28,7 @@ From that log, graph knows what each tool really returns and who called what.`,
 	)
 	root.PersistentFlags().CountVarP(&inv.verbosity, "verbose", "v", "print diagnostics on stderr; twice for more")
 	root.PersistentPreRunE = inv.begin
+	root.SetFlagErrorFunc(withNearFlags)
 	root.SetVersionTemplate("graph {{.Version}}\n")
 	root.SetIn(inv.console.In)
 	root.SetOut(inv.console.Out)
@@ -44,18 +42,12 @@ From that log, graph knows what each tool really returns and who called what.`,
 // group makes command hold others. Alone it prints its help; with a word that is none of them, it fails.
 func group(command *cobra.Command, members ...*cobra.Command) *cobra.Command {
 	command.AddCommand(members...)
-	command.Args = func(command *cobra.Command, args []string) error {
-		if len(args) == 0 {
-			return nil
+	for _, member := range members {
+		if member.Args != nil && !member.HasSubCommands() {
+			member.Args = inWords(member.Args)
 		}
-		var names []string
-		for _, member := range command.Commands() {
-			if member.IsAvailableCommand() {
-				names = append(names, member.Name())
-			}
-		}
-		return fmt.Errorf("unknown command %q for %s%s", args[0], command.CommandPath(), suggest.Hint(args[0], names))
 	}
+	command.Args = noSuchCommand
 	command.RunE = func(command *cobra.Command, _ []string) error { return command.Help() }
 	return command
 }

@@ -26,12 +26,8 @@ const (
 	breaksNamed    = 3
 )
 
-func showPath(path string) string {
-	return cmp.Or(path, "(the result)")
-}
-
 func pathCell(path string) ui.Cell {
-	return ui.Cell{Text: showPath(path), Style: ui.Cyan}
+	return ui.Cell{Text: cmp.Or(path, "(the result)"), Style: ui.Cyan}
 }
 
 func shapeHistoryCommand(inv *invocation) *cobra.Command {
@@ -170,6 +166,7 @@ func (inv *invocation) watchBreaks(ctx context.Context, runtime *app.Runtime, ou
 
 func describeBreaks(breaks projections.Breaks) string {
 	var violations, changes, parts []string
+	showPath := func(path string) string { return cmp.Or(path, "the whole") }
 	for _, v := range breaks.Violations {
 		violations = append(violations, fmt.Sprintf("%s fails %q", showPath(v.Path), v.Keyword))
 	}

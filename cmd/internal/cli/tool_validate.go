@@ -2,6 +2,8 @@ package cli
 
 import (
 	"fmt"
+	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -13,16 +15,12 @@ func toolValidateCommand(inv *invocation) *cobra.Command {
 	return reporting(inv, &cobra.Command{
 		Use:               "validate [FILE...]",
 		Short:             "Check tool files, and report each problem with its line",
-		Long:              "Check the given tool files, or all that the project can see. Nothing is run.",
+		Long:              "Check the given tool files or folders, or all that the project can see. Nothing is run.",
 		Example:           "  graph tool validate\n  graph tool validate .graph/tools/status.yaml",
 		ValidArgsFunction: cobra.FixedCompletions([]string{"yaml", "yml"}, cobra.ShellCompDirectiveFilterFileExt),
-		RunE: func(_ *cobra.Command, files []string) error {
-			var problems []yamlfile.Problem
-			for _, file := range files {
-				_, found := toolfile.Load(file)
-				problems = append(problems, found...)
-			}
-			if len(files) == 0 {
+		RunE: func(_ *cobra.Command, paths []string) error {
+			files, problems := validateToolFiles(paths)
+			if len(paths) == 0 {
 				project, err := inv.project()
 				if err != nil {
 					return err
@@ -35,6 +33,19 @@ func toolValidateCommand(inv *invocation) *cobra.Command {
 			return fmt.Errorf("%s in %s", count(len(problems), "problem"), count(len(files), "tool file"))
 		},
 	})
+}
+
+func validateToolFiles(paths []string) (files []string, problems []yamlfile.Problem) {
+	for _, path := range paths {
+		if info, err := os.Stat(path); err == nil && info.IsDir() {
+			inside, found := toolfile.Validate([]toolfile.Dir{{Path: path, Display: strings.TrimSuffix(path, "/")}})
+			files, problems = append(files, inside...), append(problems, found...)
+			continue
+		}
+		_, found := toolfile.Load(path)
+		files, problems = append(files, path), append(problems, found...)
+	}
+	return files, problems
 }
 
 func (inv *invocation) printProblems(files []string, problems []yamlfile.Problem) error {
