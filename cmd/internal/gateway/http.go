@@ -44,6 +44,10 @@ func (e *endpoint) serve(w http.ResponseWriter, r *http.Request, bearer *web.Bea
 			return
 		}
 	}
+	if isBatch(body.text) {
+		refuse(w, errBatch)
+		return
+	}
 	m := parse(body.text)
 	id := r.Header.Get(server.HeaderKeySessionID)
 	switch {

@@ -15,7 +15,13 @@ import (
 // maxMessageBytes leaves room for the envelope around the largest input.
 const maxMessageBytes = jsonvalue.MaxBytes + smallMessage
 
-var errTooLarge = fmt.Errorf("the message is %w", jsonvalue.ErrTooLarge)
+var (
+	errTooLarge = fmt.Errorf("the message is %w", jsonvalue.ErrTooLarge)
+	errBatch    = errors.New("graph takes no JSON-RPC batches; send each message by itself")
+)
+
+// isBatch is asked ahead of mcp-go, which would say that a batch is not JSON.
+func isBatch(text jsontext.Value) bool { return text.Kind() == '[' && text.IsValid(jsonvalue.Lenient) }
 
 // A message has those members of a client's message that concern a call.
 type message struct {

@@ -148,6 +148,8 @@ func (p *pipe) receive(ctx, listening context.Context, next line) {
 	switch {
 	case next.tooLarge:
 		p.send(reply{code: mcp.INVALID_REQUEST, message: errTooLarge.Error()}.to(leadingID(next.text)))
+	case isBatch(next.text):
+		p.send(reply{code: mcp.INVALID_REQUEST, message: errBatch.Error()}.to(nil))
 	case len(next.text) == 0, p.client.takes(m):
 	case m.isCall():
 		callCtx, done := p.client.track(ctx, m.ID)

@@ -192,3 +192,10 @@ func TestAGatewayAtItsOwnURLFailsClearly(t *testing.T) {
 	c.list().has("builtin__jq").lacks("self__")
 	c.call("self__builtin__jq", "{}").has("its own upstream")
 }
+
+func TestABatchIsRefusedAsOne(t *testing.T) {
+	const batch, refusal = `[{"jsonrpc":"2.0","id":1,"method":"ping"}]`, `"code":-32600,"message":"graph takes no JSON-RPC batches`
+	w := newWorld(t)
+	w.serve().status(http.StatusBadRequest, "POST", "/mcp", batch, bearer(rootToken)...).has(refusal)
+	w.WithStdin(batch).Graph("mcp", "serve").Prints(refusal)
+}
