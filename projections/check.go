@@ -152,6 +152,7 @@ func (c *comparer) compareLog(context.Context) error {
 			"the count of calls":          v.Ledger.Calls(),
 			"the open calls":              v.Ledger.Open(),
 			"the queued calls":            v.Ledger.Backlog(),
+			"the tokens":                  v.Tokens.All(),
 			"the damage":                  []any{v.Losses, v.Proof.Accepted},
 			"the seal tree":               []any{v.Proof.Tree.Root(), v.Proof.Last},
 			"the statistics of the tools": stats,

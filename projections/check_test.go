@@ -44,10 +44,12 @@ func TestCheckNamesWhatDiffers(t *testing.T) {
 		}
 		must(0, v.Shapes.Apply(entry))
 		must(0, v.Calls.Apply(entry))
+		token := events.Event{Kind: events.TokenCreated, Token: &events.Token{Name: "ci"}, By: &events.Origin{}}
+		must(0, v.Tokens.Apply(&ledger.Entry{Record: &events.Record{Event: token}}))
 		return v.Catalog.Apply(&ledger.Entry{Record: &events.Record{Event: change.Event}})
 	}))
 	differences := must(f.client.Check(t.Context())).Differences
-	for _, want := range []string{"the shape of user__a", "the history of user__b", "call " + request.ID.String()} {
+	for _, want := range []string{"the shape of user__a", "the history of user__b", "the tokens", "call " + request.ID.String()} {
 		if !slices.ContainsFunc(differences, func(name string) bool { return strings.HasPrefix(name, want) }) {
 			t.Errorf("%q is not among %q", want, differences)
 		}
