@@ -51,7 +51,11 @@ func callShowCommand(inv *invocation) *cobra.Command {
 
 func (inv *invocation) showTree(ctx context.Context, runtime *app.Runtime, id events.ID) error {
 	out := inv.console.Out
-	tree, err := runtime.Queries.Tree(ctx, id)
+	read := runtime.Queries.Outline // a table shows no result, and only the start of an input
+	if inv.asJSON {
+		read = runtime.Queries.Tree
+	}
+	tree, err := read(ctx, id)
 	if err != nil {
 		return err
 	}
