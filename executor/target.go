@@ -3,12 +3,10 @@ package executor
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"graph/catalog"
 	"graph/projections/catalogview"
-	"graph/shapes/jsonvalue"
 )
 
 // A Target is a tool on a queue, as a submitter knows it.
@@ -51,18 +49,9 @@ func (e *Executor) recordedByWorkers(ctx context.Context, queue, name string) (*
 			return nil, err
 		}
 		revision := slices.DeleteFunc(history, func(r catalogview.Revision) bool { return r.Submitted }).Latest()
-		if revision.Definition == "" {
-			continue
+		if revision.Definition != "" {
+			return e.Queries.ReadTool(ctx, revision)
 		}
-		definitions, err := e.Queries.ReadDefinitions(ctx, revision)
-		if err != nil {
-			return nil, err
-		}
-		tool := new(catalog.Definition)
-		if err := jsonvalue.Unmarshal(definitions[0], tool); err != nil {
-			return nil, fmt.Errorf("read the definition in event %d: %w", revision.Seq, err)
-		}
-		return tool, nil
 	}
 	return nil, nil
 }

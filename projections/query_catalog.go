@@ -79,6 +79,23 @@ func (c *Client) ReadDefinitions(ctx context.Context, revisions ...catalogview.R
 	return definitions, nil
 }
 
+// ReadTool reads the redacted definition of a revision that is no removal.
+func (c *Client) ReadTool(ctx context.Context, revision catalogview.Revision) (*catalog.Definition, error) {
+	definitions, err := c.ReadDefinitions(ctx, revision)
+	if err != nil {
+		return nil, err
+	}
+	return decodeTool(revision, definitions[0])
+}
+
+func decodeTool(revision catalogview.Revision, definition jsontext.Value) (*catalog.Definition, error) {
+	tool := new(catalog.Definition)
+	if err := jsonvalue.Unmarshal(definition, tool); err != nil {
+		return nil, fmt.Errorf("read the definition in event %d: %w", revision.Seq, err)
+	}
+	return tool, nil
+}
+
 // RecordedTools returns a project's catalog as the log has it, in the order of recording.
 // The definitions are redacted, so they are for showing and never for running.
 func (c *Client) RecordedTools(ctx context.Context, project string) ([]Tool, error) {
@@ -96,9 +113,9 @@ func (c *Client) RecordedTools(ctx context.Context, project string) ([]Tool, err
 	}
 	tools := make([]Tool, len(recorded))
 	for i, tool := range recorded {
-		tools[i] = Tool{SeenCount: tool.SeenCount, AwaitsApproval: !tool.Revision.Trusted(), Definition: new(catalog.Definition)}
-		if err := jsonvalue.Unmarshal(definitions[i], tools[i].Definition); err != nil {
-			return nil, fmt.Errorf("read the definition in event %d: %w", tool.Revision.Seq, err)
+		tools[i] = Tool{SeenCount: tool.SeenCount, AwaitsApproval: !tool.Revision.Trusted()}
+		if tools[i].Definition, err = decodeTool(tool.Revision, definitions[i]); err != nil {
+			return nil, err
 		}
 	}
 	return tools, nil
@@ -116,12 +133,7 @@ func (c *Client) RecordedTool(ctx context.Context, project, name string) (*catal
 		if len(history) == 0 {
 			continue
 		}
-		definitions, err := c.ReadDefinitions(ctx, history.Latest())
-		if err != nil {
-			return nil, err
-		}
-		tool := new(catalog.Definition)
-		return tool, jsonvalue.Unmarshal(definitions[0], tool)
+		return c.ReadTool(ctx, history.Latest())
 	}
 	return nil, nil
 }
