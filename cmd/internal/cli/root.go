@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"graph/cmd/internal/build"
@@ -8,7 +10,7 @@ import (
 
 func rootCommand(inv *invocation) *cobra.Command {
 	root := group(&cobra.Command{
-		Use:   "graph",
+		Use:   "graph COMMAND",
 		Short: "One catalog of tools, with every call on record",
 		Long: `graph is one catalog of tools with a flight recorder under it.
 
@@ -29,12 +31,14 @@ From that log, graph knows what each tool really returns and who called what.`,
 	root.PersistentFlags().CountVarP(&inv.verbosity, "verbose", "v", "print diagnostics on stderr; twice for more")
 	root.PersistentPreRunE = inv.begin
 	root.SetFlagErrorFunc(withNearFlags)
+	root.SetUsageTemplate(strings.Replace(root.UsageTemplate(), "\n  {{.CommandPath}} [command]", "", 1)) // a group's own line says that
 	root.SetVersionTemplate("graph {{.Version}}\n")
 	root.SetIn(inv.console.In)
 	root.SetOut(inv.console.Out)
 	root.SetErr(inv.console.Err)
 	root.InitDefaultCompletionCmd()
 	completion, _, _ := root.Find([]string{"completion"})
+	completion.Use += " SHELL"
 	group(completion)
 	return root
 }
