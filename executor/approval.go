@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"graph/catalog"
 	"graph/events"
@@ -21,8 +22,9 @@ func (d *Definitions) review(ctx context.Context, tools *catalog.Catalog, tool *
 		return false, nil
 	}
 	// A flood of first calls would otherwise each ask the log, and each wait in turn to record the same listing.
-	d.reviewing.Lock()
-	defer d.reviewing.Unlock()
+	turn, _ := d.reviewing.LoadOrStore(tool.Source, new(sync.Mutex))
+	turn.(*sync.Mutex).Lock()
+	defer turn.(*sync.Mutex).Unlock()
 	if d.isRecorded(tool) {
 		return false, nil
 	}

@@ -26,8 +26,8 @@ type Definitions struct {
 	// Warn is told of each change to a server's tool that this process records. By default that is logged.
 	Warn func(string)
 
-	recorded  sync.Map // tool name → recordedDefinition; never one that awaits approval
-	reviewing sync.Mutex
+	recorded  sync.Map   // tool name → recordedDefinition; never one that awaits approval
+	reviewing sync.Map   // server → *sync.Mutex
 	syncing   sync.Mutex // keeps calls that meet one change together from each mentioning it
 }
 

@@ -40,6 +40,14 @@ From that log, graph knows what each tool really returns and who called what.`,
 	completion, _, _ := root.Find([]string{"completion"})
 	completion.Use += " SHELL"
 	group(completion)
+	root.InitDefaultHelpCmd()
+	help, _, _ := root.Find([]string{"help"})
+	help.Args = func(_ *cobra.Command, words []string) error {
+		if topic, rest, _ := root.Find(words); topic.HasSubCommands() {
+			return noSuchCommand(topic, rest)
+		}
+		return nil
+	}
 	return root
 }
 
