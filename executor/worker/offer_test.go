@@ -53,18 +53,25 @@ func TestATrueOfferNeedsNoSecondRead(t *testing.T) {
 	}
 }
 
+// loseInput waits for the fold first: one that meets the loss itself stops all calls.
+func (f *fixture) loseInput(e *executor.Executor, id events.ID) {
+	_, foldErr := e.Queries.Verdicts(f.t.Context(), []events.ID{id})
+	payloads, streamErr := f.Conn.JetStream.Stream(f.t.Context(), "OBJ_GRAPH_PAYLOADS")
+	if err := errors.Join(foldErr, streamErr); err != nil {
+		f.t.Fatal(err)
+	}
+	if err := payloads.Purge(f.t.Context()); err != nil {
+		f.t.Fatal(err)
+	}
+}
+
 func TestACallWhoseInputIsLostEnds(t *testing.T) {
 	f := newFixture(t)
 	e, id := f.process("tool", echo), events.NewID()
-	err := f.Log.Enqueue(t.Context(), queuedRequest(id, "q", `{"text":"`+strings.Repeat("long ", 100_000)+`"}`))
-	_, foldErr := e.Queries.Verdicts(t.Context(), []events.ID{id})
-	payloads, streamErr := f.Conn.JetStream.Stream(t.Context(), "OBJ_GRAPH_PAYLOADS")
-	if err := errors.Join(err, foldErr, streamErr); err != nil {
+	if err := f.Log.Enqueue(t.Context(), queuedRequest(id, "q", `{"text":"`+strings.Repeat("long ", 100_000)+`"}`)); err != nil {
 		t.Fatal(err)
 	}
-	if err := payloads.Purge(t.Context()); err != nil {
-		t.Fatal(err)
-	}
+	f.loseInput(e, id)
 	f.start(e, time.Minute)
 	outcome, err := e.Await(t.Context(), id, f.Log.NewSecrets())
 	if err != nil || outcome.Status != events.StatusRejected || !strings.Contains(string(outcome.Value), "is lost") {
@@ -100,10 +107,10 @@ func TestAReleasedCallWhoseInputIsLostEnds(t *testing.T) {
 	attempt := events.Attempt{Call: receipt.Calls[0], Number: 1}
 	f.Append(e.Claim(attempt, target.Tool, ""))
 	release := events.Event{Kind: events.CallReleased, Release: &events.Release{Attempt: attempt, Queue: "q"}}
-	payloads, err := f.Conn.JetStream.Stream(ctx, "OBJ_GRAPH_PAYLOADS")
-	if err := errors.Join(err, f.Log.Enqueue(ctx, events.Draft{Event: release}), payloads.Purge(ctx)); err != nil {
+	if err := f.Log.Enqueue(ctx, events.Draft{Event: release}); err != nil {
 		t.Fatal(err)
 	}
+	f.loseInput(e, attempt.Call)
 	f.start(e, time.Minute)
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
