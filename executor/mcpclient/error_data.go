@@ -58,15 +58,22 @@ func (t *lineTap) Write(data []byte) (int, error) {
 // tapBody shows see each line of an event stream, or the start of any other body.
 func tapBody(response *http.Response, see func([]byte)) {
 	var tapped io.Reader
-	if kind, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type")); kind == "text/event-stream" {
+	if isEventStream(response) {
 		tapped = io.TeeReader(response.Body, &lineTap{see: see})
 	} else {
 		start, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBytes)) // the next read fails too
 		see(start)
 		tapped = io.MultiReader(bytes.NewReader(start), response.Body)
 	}
-	response.Body = struct {
-		io.Reader
-		io.Closer
-	}{tapped, response.Body}
+	response.Body = readCloser{tapped, response.Body}
+}
+
+type readCloser struct {
+	io.Reader
+	io.Closer
+}
+
+func isEventStream(response *http.Response) bool {
+	kind, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type"))
+	return kind == "text/event-stream"
 }

@@ -83,6 +83,7 @@ func stayAtOrigin(next *http.Request, via []*http.Request) error {
 type roundTrip struct {
 	connected atomic.Bool
 	status    atomic.Int64
+	stream    resumption
 }
 
 type roundTripKey struct{}
@@ -109,6 +110,7 @@ func (o observer) RoundTrip(request *http.Request) (*http.Response, error) {
 		trip.status.Store(int64(response.StatusCode))
 	}
 	tapBody(response, o.see)
+	trip.stream.follow(request, response)
 	return response, nil
 }
 
