@@ -57,29 +57,47 @@ func (c toolCall) ask(ctx context.Context, params jsontext.Value) jsontext.Value
 	return jsontext.Value(declined)
 }
 
-// elicit answers a request that doesn't say which call it is about. That is certain only while
-// the server has a single call, and can't still be at work on one that somebody else gave up.
+// elicit declines a form unless it is certain whose it is.
 func (s *session) elicit(ctx context.Context, params jsontext.Value) jsontext.Value {
-	var only *runningCall
-	s.mu.Lock()
-	if len(s.calls) == 1 {
-		for _, only = range s.calls {
-			break
-		}
-		for caller, at := range s.abandoned {
-			if only != nil && caller != only.caller && time.Since(at) < s.endpoint.timeout() {
-				only = nil
-			}
-		}
-	}
-	s.mu.Unlock()
-	if only == nil {
+	call := s.callAskedAbout(ctx)
+	if call == nil {
 		return jsontext.Value(declined)
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer context.AfterFunc(only.life, cancel)()
-	return only.ask(ctx, params)
+	defer context.AfterFunc(call.life, cancel)()
+	return call.ask(ctx, params)
+}
+
+// callAskedAbout goes by the stream, since a form doesn't name its call. Only a POST's stream is
+// proof: a server may take the GET that resumes it for the one on which it sends anybody's forms.
+func (s *session) callAskedAbout(ctx context.Context) *runningCall {
+	own, _ := ctx.Value(runningCallKey{}).(*runningCall)
+	if trip := tripOf(ctx); own != nil && trip != nil && !trip.resumed.Load() {
+		return own
+	}
+	if only := s.onlyCall(); own == nil || own == only {
+		return only
+	}
+	return nil
+}
+
+// onlyCall is nil unless the server has a single call, and can't still be at work on one that somebody else gave up.
+func (s *session) onlyCall() (only *runningCall) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.calls) != 1 {
+		return nil
+	}
+	for _, only = range s.calls {
+		break
+	}
+	for caller, at := range s.abandoned {
+		if caller != only.caller && time.Since(at) < s.endpoint.timeout() {
+			return nil
+		}
+	}
+	return only
 }
 
 // noteAbandoned needs the session's lock.

@@ -84,6 +84,8 @@ type roundTrip struct {
 	connected atomic.Bool
 	status    atomic.Int64
 	stream    resumption
+	// resumed is set once the response has moved from the POST to a GET.
+	resumed atomic.Bool
 }
 
 type roundTripKey struct{}
@@ -93,6 +95,12 @@ func (t *roundTrip) watch(ctx context.Context) context.Context {
 	return httptrace.WithClientTrace(context.WithValue(ctx, roundTripKey{}, t), trace)
 }
 
+// tripOf returns nil for a context that is not watched.
+func tripOf(ctx context.Context) *roundTrip {
+	trip, _ := ctx.Value(roundTripKey{}).(*roundTrip)
+	return trip
+}
+
 // An observer looks at responses before mcp-go does.
 type observer struct {
 	next http.RoundTripper
@@ -100,7 +108,7 @@ type observer struct {
 }
 
 func (o observer) RoundTrip(request *http.Request) (*http.Response, error) {
-	trip, _ := request.Context().Value(roundTripKey{}).(*roundTrip)
+	trip := tripOf(request.Context())
 	response, err := o.next.RoundTrip(request)
 	if err != nil || trip == nil {
 		return response, err
@@ -108,6 +116,9 @@ func (o observer) RoundTrip(request *http.Request) (*http.Response, error) {
 	// What follows an accepted call, such as resuming its stream, says nothing of whether it ran.
 	if !trip.accepted() {
 		trip.status.Store(int64(response.StatusCode))
+	}
+	if request.Method == http.MethodGet {
+		trip.resumed.Store(true)
 	}
 	tapBody(response, o.see)
 	trip.stream.follow(request, response)

@@ -199,6 +199,9 @@ type runningCall struct {
 	errorData jsontext.Value
 }
 
+// runningCallKey finds the call in the context that mcp-go gives to the requests on its HTTP stream.
+type runningCallKey struct{}
+
 func (s *session) sendCall(ctx context.Context, request transport.JSONRPCRequest, made toolCall) (jsontext.Value, error) {
 	life, end := context.WithCancel(context.Background())
 	defer end()
@@ -206,7 +209,7 @@ func (s *session) sendCall(ctx context.Context, request transport.JSONRPCRequest
 	s.mu.Lock()
 	s.calls[id] = call
 	s.mu.Unlock()
-	reply, err := s.send(ctx, request)
+	reply, err := s.send(context.WithValue(ctx, runningCallKey{}, call), request)
 	s.mu.Lock()
 	delete(s.calls, id)
 	if err != nil && (ctx.Err() != nil || asFailure(err).Fate == fateLost) {
