@@ -120,9 +120,18 @@ func (o observer) RoundTrip(request *http.Request) (*http.Response, error) {
 	if request.Method == http.MethodGet {
 		trip.resumed.Store(true)
 	}
+	// mcp-go takes any 404 for a forgotten session and drops its body, where the stateless
+	// revision says that there is no such method. It does read that of a 400.
+	if response.StatusCode == http.StatusNotFound && !hasSession(request) {
+		response.StatusCode = http.StatusBadRequest
+	}
 	tapBody(response, o.see)
 	trip.stream.follow(request, response)
 	return response, nil
+}
+
+func hasSession(request *http.Request) bool {
+	return request.Header.Get(transport.HeaderKeySessionID) != ""
 }
 
 func (t *roundTrip) accepted() bool { return t.status.Load()/100 == 2 }
@@ -148,7 +157,7 @@ func (t *roundTrip) describe(err error) string {
 	switch {
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
 		return answer + "; check the credentials in its headers"
-	case status != 0 && errors.Is(err, transport.ErrLegacySSEServer):
+	case status == http.StatusNotFound && !errors.Is(err, transport.ErrSessionTerminated), status != 0 && errors.Is(err, transport.ErrLegacySSEServer):
 		return answer + "; check that its url is that of a Streamable HTTP endpoint"
 	default:
 		return fmt.Sprint(err)

@@ -6,8 +6,6 @@ import (
 	"io"
 	"net/http"
 	"strings"
-
-	"github.com/mark3labs/mcp-go/client/transport"
 )
 
 const (
@@ -33,10 +31,6 @@ func (r *resumption) follow(request *http.Request, response *http.Response) {
 	}
 	stream := &resumableStream{resumption: r, events: io.TeeReader(response.Body, &lineTap{see: r.noteID})}
 	response.Body = readCloser{stream, response.Body}
-}
-
-func hasSession(request *http.Request) bool {
-	return request.Header.Get(transport.HeaderKeySessionID) != ""
 }
 
 func (r *resumption) noteID(line []byte) {

@@ -26,6 +26,20 @@ func serveHTTP(t *testing.T, w *graphtest.World, handler http.Handler, settings 
 	w.WriteGlobalConfig(fmt.Sprintf("[mcp.s]\nurl = %q\n%s\n", web.URL, settings))
 }
 
+// serveStateless refuses the older handshake.
+func serveStateless(t *testing.T, w *graphtest.World, upstream *mcpserver.MCPServer) {
+	handler := mcpserver.NewStreamableHTTPServer(upstream)
+	serveHTTP(t, w, http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		if bytes.Contains(body, []byte(`"initialize"`)) {
+			rw.WriteHeader(http.StatusBadRequest)
+			return
+		}
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		handler.ServeHTTP(rw, r)
+	}), "")
+}
+
 func TestHTTP(t *testing.T) {
 	w := graphtest.New(t).WithEnv("TOKEN=let-me-in-please")
 	s := server{w: w, journal: w.Path("journal")}
@@ -60,18 +74,21 @@ func TestStatelessHTTP(t *testing.T) {
 	upstream.AddTool(mcp.NewToolWithRawSchema("where", "", []byte(schema)), func(_ context.Context, r mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		return mcp.NewToolResultText("in " + r.Header.Get("Mcp-Param-Region")), nil
 	})
-	handler := mcpserver.NewStreamableHTTPServer(upstream)
-	serveHTTP(t, w, http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
-		body, _ := io.ReadAll(r.Body)
-		if bytes.Contains(body, []byte(`"initialize"`)) {
-			rw.WriteHeader(http.StatusBadRequest)
-			return
-		}
-		r.Body = io.NopCloser(bytes.NewReader(body))
-		handler.ServeHTTP(rw, r)
-	}), "")
+	serveStateless(t, w, upstream)
 	w.Graph("mcp", "test", "s").Prints("strict 2.0", mcptest.Stateless)
 	w.Graph("tool", "test", "s__where", "--input", "region=north", "--fail").Prints("in north")
+}
+
+func TestAStatelessServerWithoutToolsListsNone(t *testing.T) {
+	w := graphtest.New(t)
+	serveStateless(t, w, mcpserver.NewMCPServer("bare", "1.0"))
+	w.Graph("mcp", "test", "s").Prints(mcptest.Stateless, "tools\t0\n")
+}
+
+func TestAWrongURLIsNamedAsTheCause(t *testing.T) {
+	w := graphtest.New(t)
+	serveHTTP(t, w, http.NotFoundHandler(), "")
+	w.Run("mcp", "test", "s").Exits(1).Says("HTTP 404", "Streamable HTTP endpoint")
 }
 
 func TestABadRequestIsSentAgainOnlyIfItBlamesTheSession(t *testing.T) {
