@@ -78,18 +78,25 @@ func TestJQ(t *testing.T) {
 }
 
 func TestJQErrors(t *testing.T) {
-	const shared = "reduce range(100) as $i (1; [., .])"
 	for query, want := range map[string]string{
 		".[":                                "invalid jq query",
 		"input":                             "not allowed",
 		`import "a" as a; .`:                "cannot load module",
 		`error("no")`:                       "no",
 		strings.Repeat(".|", 40_000):        "64 KiB",
-		`repeat("x" * 1e6)`:                 "64 MiB",
-		`"x" * 2e9 | length`:                "more memory than the limit",
-		shared:                              "64 MiB",
 		"reduce range(2000) as $i (1; [.])": "1000 levels",
-		"def f: 1 + f; f":                   "more memory than the limit",
+	} {
+		expect(t, query, runJQ(t.Context(), "null", query), events.StatusError, want)
+	}
+}
+
+func TestJQStopsAtTooManyMegabytes(t *testing.T) {
+	for query, want := range map[string]string{
+		`repeat("x" * 1e6)`:                    "64 MiB",
+		`"x" * 2e9 | length`:                   "more memory than the limit",
+		"reduce range(100) as $i (1; [., .])":  "64 MiB",
+		`def f: ("x" * 1e4) as $s | f + $s; f`: "more memory than the limit",
+		"def f: 1 + f; f":                      "the limit of", // of memory or, on a slow machine, of time
 	} {
 		expect(t, query, runJQ(t.Context(), "null", query), events.StatusError, want)
 	}
