@@ -122,7 +122,7 @@ func binaryFile(encoded string, c contents) File {
 
 // Result is the structured content, else text that is JSON, else {"text": …}, else {}; with the files described in it.
 func (r Reply) Result() jsontext.Value {
-	value := r.value()
+	value := r.Value()
 	if len(r.Files) == 0 {
 		return value
 	}
@@ -140,7 +140,8 @@ func (r Reply) Result() jsontext.Value {
 	}
 }
 
-func (r Reply) value() jsontext.Value {
+// Value is the result without the files.
+func (r Reply) Value() jsontext.Value {
 	switch {
 	case r.structured != nil:
 		return r.structured

@@ -15,8 +15,12 @@ import (
 type exchange struct {
 	*message
 	client *client
-	// aside sends a message ahead of the response. A client that has gone is noticed by the end of the context.
+	// aside sends a message ahead of the response.
 	aside func(message []byte)
+	// closed and detach are set for a call that can outlive its request. closed says when the request
+	// has ended, which cancels the call only if that is before detach.
+	closed <-chan struct{}
+	detach func() bool
 }
 
 func idInUse() []byte {
@@ -47,6 +51,8 @@ func (g *Gateway) respond(ctx context.Context, x exchange, deliver func(response
 	}
 	if x.isStateless() {
 		r = r.stateless()
+	} else if r.nonObject {
+		r.result = withOnlyAnObject(r.result)
 	}
 	deliver(r.to(x.ID))
 }
@@ -70,25 +76,28 @@ func (g *Gateway) call(ctx context.Context, x exchange, who *identity, person ex
 		return withInput(input, func(asked showInput) reply { return g.show(ctx, b, scope.Grant, asked) })
 	case testTool:
 		return withInput(input, func(asked testInput) reply {
-			r := g.invoke(ctx, b, x.client.share, asked.Name, asked.Input, scope)
+			r := g.invoke(ctx, b, x, asked.Name, asked.Input, scope)
 			if r.result == nil { // the tool that the client called does exist
 				r.result = failure(r.message).result
 			}
 			return r
 		})
 	default:
-		return g.invoke(ctx, b, x.client.share, x.Params.Name, input, scope)
+		return g.invoke(ctx, b, x, x.Params.Name, input, scope)
 	}
 }
 
-func (g *Gateway) invoke(ctx context.Context, b *backend, room *share, name string, input jsontext.Value, scope executor.Scope) reply {
+func (g *Gateway) invoke(ctx context.Context, b *backend, x exchange, name string, input jsontext.Value, scope executor.Scope) reply {
 	if input.Kind() == 'n' {
 		input = nil
 	}
 	name = g.realName(ctx, b, name)
-	reserved, err := room.reserve(ctx, name)
+	reserved, err := x.client.share.reserve(ctx, name)
 	if err != nil {
 		return notStarted(err)
+	}
+	if x.detach != nil {
+		x.detach()
 	}
 	began := time.Now()
 	outcome, err := b.Executor.Invoke(ctx, executor.Call{Tool: name, Input: input, Scope: scope})

@@ -99,7 +99,10 @@ func (f *flight) push(progress executor.Progress, inner bool) {
 
 // ask puts a plan's question as a form.
 func (f *flight) ask(ctx context.Context, asked executor.Question) (jsontext.Value, error) {
-	schema, _ := objectSchema(asked.Schema)
+	form, err := newForm(asked.Schema)
+	if err != nil {
+		return nil, err
+	}
 	var answer struct {
 		Action  mcp.ElicitationResponseAction `json:"action"`
 		Content jsontext.Value                `json:"content"`
@@ -107,7 +110,7 @@ func (f *flight) ask(ctx context.Context, asked executor.Question) (jsontext.Val
 	result := f.elicit(ctx, jsonvalue.MustMarshal(struct {
 		Message string         `json:"message"`
 		Schema  jsontext.Value `json:"requestedSchema"`
-	}{asked.Prompt, jsontext.Value(schema)}))
+	}{asked.Prompt, jsonvalue.MustMarshal(form)}))
 	switch {
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
@@ -115,10 +118,8 @@ func (f *flight) ask(ctx context.Context, asked executor.Question) (jsontext.Val
 		return nil, executor.ErrNobody
 	case answer.Action != mcp.ElicitationResponseActionAccept:
 		return nil, executor.ErrDeclined
-	case answer.Content.Kind() != '{':
-		return jsontext.Value("{}"), nil
 	default:
-		return jsonvalue.Parse(answer.Content)
+		return form.answer(answer.Content)
 	}
 }
 
@@ -186,6 +187,8 @@ func (x exchange) ask(ctx context.Context, q question) {
 	case answer := <-answered:
 		q.answer <- answer
 		return
+	case <-x.closed:
+		q.answer <- nil
 	case <-q.moot:
 	case <-ctx.Done():
 	}

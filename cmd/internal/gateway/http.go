@@ -111,7 +111,15 @@ func headersFit(header http.Header, m *message) bool {
 
 func (e *endpoint) serveCall(w http.ResponseWriter, r *http.Request, c *client, m *message, body *upload) {
 	out := &responder{w: w}
-	ctx, done := c.track(r.Context(), m.ID)
+	ctx, x := r.Context(), exchange{message: m, client: c, aside: out.stream}
+	if !m.isStateless() { // only that revision cancels a call by closing its request
+		var cancel context.CancelCauseFunc
+		ctx, cancel = context.WithCancelCause(c.bearer.Life)
+		defer cancel(nil)
+		x.closed, x.detach = r.Context().Done(), context.AfterFunc(r.Context(), func() { cancel(context.Cause(r.Context())) })
+		defer x.detach()
+	}
+	ctx, done := c.track(ctx, m.ID)
 	if done == nil {
 		out.finish(idInUse())
 		return
@@ -122,7 +130,8 @@ func (e *endpoint) serveCall(w http.ResponseWriter, r *http.Request, c *client, 
 		return
 	}
 	body.text = nil
-	e.respond(ctx, exchange{message: m, client: c, aside: out.stream}, out.finish)
+	out.keepOpen()
+	e.respond(ctx, x, out.finish)
 }
 
 // makeRoom has mcp-go end a session, if that is needed to start another.

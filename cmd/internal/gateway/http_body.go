@@ -5,7 +5,6 @@ import (
 	"context"
 	"io"
 	"net/http"
-	"strconv"
 	"time"
 )
 
@@ -65,41 +64,4 @@ func (u *upload) read(w http.ResponseWriter, r *http.Request) (err error) {
 	}
 	u.keep(int64(len(u.text)))
 	return err
-}
-
-// A responder sends plain JSON, unless something has to go ahead of the response.
-type responder struct {
-	w         http.ResponseWriter
-	streaming bool
-}
-
-func (o *responder) stream(message []byte) {
-	if !o.streaming {
-		o.streaming = true
-		o.w.Header().Set("Content-Type", "text/event-stream")
-		o.w.Header().Set("Cache-Control", "no-cache")
-	}
-	if message != nil {
-		control := http.NewResponseController(o.w)
-		_ = control.SetWriteDeadline(time.Now().Add(transferWait))
-		_, _ = io.WriteString(o.w, "event: message\ndata: ")
-		_, _ = o.w.Write(message)
-		_, _ = io.WriteString(o.w, "\n\n")
-		_ = control.Flush()
-		_ = control.SetWriteDeadline(time.Time{})
-	}
-}
-
-// finish takes nil for a call that is owed no response.
-func (o *responder) finish(response []byte) {
-	if o.streaming || response == nil {
-		o.stream(response)
-		return
-	}
-	o.w.Header().Set("Content-Type", "application/json")
-	if len(response) > smallMessage {
-		o.w.Header().Set("Content-Length", strconv.Itoa(len(response)))
-		_ = http.NewResponseController(o.w).SetWriteDeadline(time.Now().Add(transferWait)) // the server lifts it after the response
-	}
-	_, _ = o.w.Write(response)
 }

@@ -92,6 +92,8 @@ type reply struct {
 	result  jsontext.Value
 	code    int
 	message string
+	// nonObject is set if result may have structured content that is not an object.
+	nonObject bool
 	// reserved is the room that is held until the reply is delivered.
 	reserved int64
 }

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"bytes"
 	"errors"
 	"slices"
 
@@ -58,7 +59,8 @@ func replyOf(outcome executor.Outcome, err error) reply {
 	case errors.Is(outcome.Reason, catalog.ErrUnknownTool):
 		return reply{code: mcp.INVALID_PARAMS, message: outcome.Reason.Error()}
 	case outcome.Reply != nil:
-		return reply{result: passedOn(outcome)}
+		wrapped := bytes.HasPrefix(outcome.Value, []byte(`{"result":`)) // as it is beside files
+		return reply{result: passedOn(outcome), nonObject: wrapped || outcome.Value.Kind() != '{'}
 	case outcome.Status != events.StatusOK:
 		return failure(string(outcome.Value))
 	default:
@@ -69,11 +71,33 @@ func replyOf(outcome executor.Outcome, err error) reply {
 // passedOn is a server's own reply. Clients insist on structured content from a tool with
 // an output schema, and a server whose schema comes from the config doesn't know to send any.
 func passedOn(outcome executor.Outcome) jsontext.Value {
-	if outcome.Tool.OutputSchema == nil || outcome.Status != events.StatusOK || outcome.Value.Kind() != '{' ||
-		slices.Contains(memberNames(outcome.Reply), "structuredContent") {
+	if outcome.Tool.OutputSchema == nil || outcome.Status != events.StatusOK || slices.Contains(memberNames(outcome.Reply), "structuredContent") {
 		return outcome.Reply
 	}
-	return withMember(outcome.Reply, "structuredContent", outcome.Value)
+	parsed, _ := events.ParseReply(outcome.Reply) // the runner has read it
+	if value := parsed.Value(); value.Kind() == '{' {
+		return withMember(outcome.Reply, "structuredContent", value)
+	}
+	return outcome.Reply
+}
+
+// withOnlyAnObject moves any other structured content into the text, unless it is there already.
+// Clients of the revisions with a handshake would refuse the whole result.
+func withOnlyAnObject(result jsontext.Value) jsontext.Value {
+	var members map[string]jsontext.Value
+	_ = jsonvalue.Unmarshal(result, &members) // the runner has read it
+	structured := members["structuredContent"]
+	if structured == nil || structured.Kind() == '{' {
+		return result
+	}
+	delete(members, "structuredContent")
+	var blocks []jsontext.Value
+	_ = jsonvalue.Unmarshal(members["content"], &blocks) // there may be none
+	if said, _ := events.ParseReply(jsonvalue.MustMarshal(members)); !bytes.Equal(said.Value(), structured) {
+		asText := jsonvalue.MustMarshal(textBlock{Type: mcp.ContentTypeText, Text: string(structured)})
+		members["content"] = jsonvalue.MustMarshal(append(blocks, asText))
+	}
+	return jsonvalue.MustMarshal(members)
 }
 
 // stateless adds what that revision asks of every result.

@@ -24,24 +24,25 @@ type Bearer struct {
 	Name string
 	// Grant is empty for a full-access token.
 	Grant executor.Grant
-	// Life ends when the token is revoked.
+	// Life ends when the token is revoked, or the server cancels its requests.
 	Life context.Context
 
 	revoke context.CancelCauseFunc
 }
 
-func newBearer(token events.Token) *Bearer {
+func (k *keyring) newBearer(token events.Token) *Bearer {
 	b := &Bearer{Name: token.Name}
 	if len(token.Tools) > 0 || token.ReadOnly {
 		b.Grant = executor.Grant{{Tools: token.Tools, ReadOnly: token.ReadOnly}}
 	}
-	b.Life, b.revoke = context.WithCancelCause(context.Background())
+	b.Life, b.revoke = context.WithCancelCause(k.life)
 	return b
 }
 
 // A keyring knows the tokens without a query for each request. Revocations are pushed to it.
 type keyring struct {
 	runtime *app.Runtime
+	life    context.Context
 	bearers sync.Map // hash → *Bearer; a revoked one stays, so that no late answer brings it back
 
 	reading sync.Mutex
@@ -50,6 +51,7 @@ type keyring struct {
 
 // keep follows the log until stop is called.
 func (k *keyring) keep(ctx context.Context) (stop func(), err error) {
+	k.life = ctx
 	if secret, _ := k.runtime.Env.Lookup(app.TokenVariable); strings.TrimSpace(secret) != "" {
 		k.bearer(events.Token{Name: app.TokenVariable, Hash: app.HashToken(strings.TrimSpace(secret))})
 	}
@@ -81,7 +83,7 @@ func (k *keyring) keep(ctx context.Context) (stop func(), err error) {
 func (k *keyring) bearer(token events.Token) *Bearer {
 	known, ok := k.bearers.Load(token.Hash)
 	if !ok {
-		known, _ = k.bearers.LoadOrStore(token.Hash, newBearer(token))
+		known, _ = k.bearers.LoadOrStore(token.Hash, k.newBearer(token))
 	}
 	return known.(*Bearer)
 }
@@ -103,7 +105,7 @@ func (k *keyring) read(ctx context.Context, since time.Time) error {
 			k.bearer(token.Token)
 			continue
 		}
-		dead := newBearer(token.Token) // never to be seen alive
+		dead := k.newBearer(token.Token) // never to be seen alive
 		dead.revoke(ErrRevoked)
 		known, _ := k.bearers.LoadOrStore(token.Hash, dead)
 		known.(*Bearer).revoke(ErrRevoked)

@@ -120,6 +120,19 @@ func TestAQuestionThatMayBeAnothersIsDeclined(t *testing.T) {
 	asked.call("up__ask", `{"method":"elicitation/create"}`).has(`"decline"`)
 }
 
+const image = `{"type":"image","data":"AA==","mimeType":"image/png"}`
+
+func TestOnlyAStatelessClientGetsStructuredContentThatIsNoObject(t *testing.T) {
+	w := newWorld(t)
+	const rows = `{"result":{"content":[],"structuredContent":[1]}}`
+	w.stdio("--dir", ".").hello(stateless).call("up__reply", rows).has(`"content":[],"structuredContent":[1]`)
+	c := w.stdio("--dir", ".").hello(legacy)
+	c.call("up__reply", rows).has(`"result":{"content":[{"type":"text","text":"[1]"}]}`)
+	c.call("up__reply", `{"result":{"content":[`+image+`],"structuredContent":[1]}}`).has(image, `"text":"[1]"`).lacks("structuredContent")
+	c.call("up__reply", `{"result":{"content":[{"type":"text","text":"One row."}],"structuredContent":[1]}}`).has("One row.", `"text":"[1]"`)
+	c.call("up__reply", `{"result":{"content":[{"type":"text","text":"[1]"}],"structuredContent":[1]}}`).has(`"content":[{"type":"text","text":"[1]"}]`)
+}
+
 func TestOnlyDeclaredSchemasAreAdvertised(t *testing.T) {
 	w := newWorld(t)
 	w.Write(".graph/config.toml", "[mcp.up]\ncommand = 'mcptest'\ninclude_tools = ['reply']\n"+
@@ -132,6 +145,7 @@ func TestOnlyDeclaredSchemasAreAdvertised(t *testing.T) {
 	listed := c.list().has(`"inputSchema":{"properties":{"any":{}},"type":"object"}`).lacks("colour", `"outputSchema":{"type":"array"}`)
 	listed.has(`"name":"up__reply","outputSchema":{"type":"object"}`)
 	c.call("up__reply", `{"result":{"content":[{"type":"text","text":"{\"n\":1}"}]}}`).has(`"structuredContent":{"n":1}`)
+	c.call("up__reply", `{"result":{"content":[{"type":"text","text":"{\"n\":1}"},`+image+`]}}`).has(`"structuredContent":{"n":1}`)
 	c.call("graph_tools_show", `{"name":"user__seen"}`).has(`"outputSchema":null`, `"colour":{"type":"string"}`, `"observedExample":{"colour":"teal"}`)
 
 	w.In("elsewhere").Graph("tool", "test", "builtin__jq", `{"data":"another project's","query":"."}`)

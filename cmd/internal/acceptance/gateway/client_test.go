@@ -257,9 +257,17 @@ func (c *client) subscribe() {
 	c.next("notifications/subscriptions/acknowledged")
 }
 
+// hangUp closes the last request to a tool, and reports whether there was one, as there is over HTTP.
+func (c *client) hangUp(name string) bool {
+	cancel, found := c.hangUps.Load(name)
+	if found {
+		cancel.(context.CancelFunc)()
+	}
+	return found
+}
+
 func (c *client) cancel(id int64, name string) {
-	if hangUp, ok := c.hangUps.Load(name); ok && c.version == stateless {
-		hangUp.(context.CancelFunc)()
+	if c.version == stateless && c.hangUp(name) {
 		return
 	}
 	c.write(fmt.Sprintf(`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":%d}}`, id), "", "")

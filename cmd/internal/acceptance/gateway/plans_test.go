@@ -51,3 +51,43 @@ func TestALimitedTokenReachesNoForbiddenToolThroughAPlan(t *testing.T) {
 		t.Error("a forbidden tool ran")
 	}
 }
+
+func TestAQuestionIsPutAsAFormThatMCPAllows(t *testing.T) {
+	w := newWorld(t)
+	for name, properties := range map[string]string{
+		"choose": ", properties: {size: {enum: [1, large], default: 1}, id: {type: string, format: uuid, minLength: 2}, day: {type: string, format: date}}",
+		"agree":  "",
+		"login":  ", properties: {word: {type: string, format: password}}",
+	} {
+		w.plan(name, "- {id: last, tool_name: ask, input: {prompt: Well, output_schema: {type: object"+properties+"}}}\n")
+	}
+	c := w.stdio("--dir", ".")
+	c.capabilities = `{"elicitation":{}}`
+	question, result := c.hello(legacy).callAnswering("plan__choose", `{"action":"accept","content":{"size":"1"}}`)
+	question.has(`"size":{"type":"string","default":"1","enum":["1","large"]}`, `"id":{"type":"string","minLength":2}`, `"format":"date"`)
+	result.has(`"answer":{"size":1}`)
+	question, result = c.callAnswering("plan__agree", `{"action":"accept"}`)
+	question.has(`"requestedSchema":{"type":"object","properties":{}}`)
+	result.has(`"answer":{},"answered":true`)
+	c.call("plan__login", "{}").has(`"isError":true`, "word is a secret")
+}
+
+func TestALostConnectionCancelsNoCallOfASession(t *testing.T) {
+	w := newWorld(t)
+	gate := w.GateTool("slow")
+	w.plan("goes_on", "- {id: first, tool_name: ask, input: {prompt: Well, when_unanswered: default, default: {}, output_schema: {type: object}}}\n"+
+		"- {id: last, tool_name: user__slow, input: {}}\n")
+	s := w.serve()
+	for i, token := range []string{w.token("ci"), rootToken} {
+		c := s.client(token)
+		c.capabilities = `{"elicitation":{}}`
+		c.hello(legacy).startCall("plan__goes_on", "{}")
+		c.next("elicitation/create")
+		c.hangUp("plan__goes_on")
+		gate.WaitRuns(i + 1) // so the gateway has noticed, and given up the question
+	}
+	w.Graph("token", "revoke", "ci")
+	w.waitCalls(1, "--tool", "plan__goes_on", "--status", "cancelled")
+	gate.Open()
+	w.waitCalls(1, "--tool", "plan__goes_on", "--status", "ok")
+}
