@@ -61,7 +61,7 @@ func TestProgressAndCancellationPassThrough(t *testing.T) {
 		id, _ := c.startCall("up__wait", `{"progress":true}`, `"progressToken":9007199254740993`)
 		c.next("notifications/progress").has(`"progressToken":9007199254740993`, `"progress":1`, `"message":"waiting"`)
 		c.cancel(id, "up__wait")
-		w.waitCalls(1, "--status", "cancelled")
+		w.waitCall("--status", "cancelled")
 		w.WaitFor("the server to be told", func() bool { return strings.Contains(w.Read("journal"), "cancelled") })
 	})
 }
@@ -116,7 +116,7 @@ func TestAQuestionThatMayBeAnothersIsDeclined(t *testing.T) {
 	asked.call("up__ask", `{"method":"elicitation/create"}`).has(`"decline"`)
 
 	other.cancel(id, "up__wait") // the server may be at work on it yet
-	w.waitCalls(1, "--status", "cancelled")
+	w.waitCall("--status", "cancelled")
 	asked.call("up__ask", `{"method":"elicitation/create"}`).has(`"decline"`)
 }
 

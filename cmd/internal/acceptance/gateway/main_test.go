@@ -79,7 +79,7 @@ func (w world) wantCalls(n int, filters ...string) {
 	}
 }
 
-func (w world) waitCalls(n int, filters ...string) {
+func (w world) waitCall(filters ...string) {
 	w.t.Helper()
-	w.WaitFor(fmt.Sprintf("%d calls that pass %q", n, filters), func() bool { return len(w.Calls(filters...)) == n })
+	w.WaitFor(fmt.Sprintf("a call that passes %q", filters), func() bool { return len(w.Calls(filters...)) == 1 })
 }

@@ -87,7 +87,7 @@ func TestALostConnectionCancelsNoCallOfASession(t *testing.T) {
 		gate.WaitRuns(i + 1) // so the gateway has noticed, and given up the question
 	}
 	w.Graph("token", "revoke", "ci")
-	w.waitCalls(1, "--tool", "plan__goes_on", "--status", "cancelled")
+	w.waitCall("--tool", "plan__goes_on", "--status", "cancelled")
 	gate.Open()
-	w.waitCalls(1, "--tool", "plan__goes_on", "--status", "ok")
+	w.waitCall("--tool", "plan__goes_on", "--status", "ok")
 }
