@@ -27,8 +27,6 @@ type document struct {
 	data []byte
 	// revisited holds the ends of values that were walked a second time, so that none is walked a third.
 	revisited map[visit]int
-	// lastSecret is the latest secret name, which a list of records repeats.
-	lastSecret []byte
 }
 
 type visit struct {
@@ -181,7 +179,7 @@ func (d *document) object(start int, m mode, marked *marks) int {
 	i := d.next(start + 1)
 	for d.data[i] != '}' {
 		k := key{start: i + 1, end: jsonvalue.StringEnd(d.data, i) - 1, firstEdit: len(d.edits)}
-		name := d.string(k.start, k.end, plain)
+		name, facts := d.key(k.start, k.end)
 		if len(d.edits) > k.firstEdit && slices.Contains(secretEndings, string(name)) {
 			// Someone's password is "password". Hiding the key would only give that away.
 			d.edits = d.edits[:k.firstEdit]
@@ -195,19 +193,19 @@ func (d *document) object(start int, m mode, marked *marks) int {
 		if marked != nil {
 			below = marked.below[string(name)]
 		}
-		if isValueLabel(name) {
+		if facts.pairValue {
 			values = append(values, i)
 		}
 		if d.definition && (string(name) == "writeOnly" && d.data[i] == 't' || string(name) == "format" && hasAt(d.data, i, `"password"`)) {
 			seen.secretSchema = true
 		}
-		isName, found := isNameLabel(name), len(d.found)
-		describes := m == secret && d.data[i] == '"' && describesSecret(name) && !d.names.secret(name) && below == nil
-		end := d.value(i, d.memberMode(m, name, i), below)
+		found := len(d.found)
+		describes := m == secret && d.data[i] == '"' && describesSecret(name) && !facts.secret && below == nil
+		end := d.value(i, d.memberMode(m, name, facts, i), below)
 		if describes {
 			d.found = d.found[:found]
 		}
-		seen.secretPair = seen.secretPair || isName && d.names.secret(d.stringAt(i, end))
+		seen.secretPair = seen.secretPair || facts.pairName && d.names.secret(d.stringAt(i, end))
 		i = d.next(end)
 	}
 	if seen.keyEdited {
@@ -236,18 +234,17 @@ func (d *document) revisit(start int, m mode) {
 }
 
 // memberMode returns the mode of the value at i, which stands under name in an object of mode m.
-func (d *document) memberMode(m mode, name []byte, i int) mode {
+func (d *document) memberMode(m mode, name []byte, facts keyFacts, i int) mode {
 	if m == secret {
 		return secret
 	}
 	if d.definition {
 		return d.definitionMode(m, name, i)
 	}
-	if len(name) > 0 && bytes.Equal(name, d.lastSecret) || d.names.secret(name) {
-		d.lastSecret = append(d.lastSecret[:0], name...)
+	if facts.secret {
 		return secret
 	}
-	if d.data[i] == '"' && isFileLabel(name) {
+	if facts.file && d.data[i] == '"' {
 		return maybeFile
 	}
 	return plain

@@ -20,16 +20,22 @@ const (
 	maxPiece = 256
 	// filterBitsPerSecret keeps chance hits of the filter under one in a hundred.
 	filterBitsPerSecret = 128
+	// stride is how many places of a text one look at the sieve rules out.
+	stride = 4
+	// sieveWidth is the logarithm of the sieve's bits. Thousands of secrets fill it, and then it only saves nothing.
+	sieveWidth = 14
 )
 
-// A secretSet finds known values in text. Neither adding nor finding slows down
-// as it grows: a bit filter on the first 8 bytes stands before a radix tree.
+// A secretSet finds known values in text. Adding and finding take a bounded time
+// however it grows: a small sieve and a bit filter on the first 8 bytes stand before a radix tree.
 type secretSet struct {
 	size   int
 	root   node
 	heads  []uint64 // kept to fill a larger filter
 	filter []uint64
 	shift  uint
+	// sieve has a bit for each run of 5 bytes in a secret's first 8. Wherever it starts in a stride, one of those ends the stride's first 8.
+	sieve *[1 << sieveWidth / 64]uint64
 }
 
 type node struct {
@@ -103,6 +109,13 @@ func (s *secretSet) addPiece(piece string) {
 	}
 	s.size++
 	s.heads = append(s.heads, binary.LittleEndian.Uint64([]byte(piece[:minSecret])))
+	if s.sieve == nil {
+		s.sieve = new([1 << sieveWidth / 64]uint64)
+	}
+	for offset := range stride {
+		bit := sieveBit(s.heads[s.size-1] << (8 * offset))
+		s.sieve[bit/64] |= 1 << (bit % 64)
+	}
 	missing := s.heads[s.size-1:]
 	if s.size*filterBitsPerSecret > len(s.filter)*64 {
 		width := max(12, bits.Len(uint(s.size*filterBitsPerSecret))+1)
@@ -118,15 +131,28 @@ func filterBit(head uint64, shift uint) uint64 {
 	return head * 0x9E3779B97F4A7C15 >> (shift & 63)
 }
 
+// sieveBit goes by the last 5 of 8 bytes.
+func sieveBit(eight uint64) uint64 {
+	return filterBit(eight>>(8*(stride-1)), 64-sieveWidth)
+}
+
 // find reports each place in text that holds a secret. Places may overlap.
 func (s *secretSet) find(text []byte, report func(start, end int)) {
 	if s.size == 0 {
 		return
 	}
-	filter, shift := s.filter, s.shift
-	for i := 0; i+minSecret <= len(text); i++ {
-		bit := filterBit(binary.LittleEndian.Uint64(text[i:i+minSecret]), shift)
-		if filter[bit/64]&(1<<(bit%64)) == 0 {
+	sieve := s.sieve
+	for i := 0; i+minSecret <= len(text); i += stride {
+		if bit := sieveBit(binary.LittleEndian.Uint64(text[i : i+minSecret])); sieve[bit/64]&(1<<(bit%64)) != 0 {
+			s.findInStride(text, i, report)
+		}
+	}
+}
+
+func (s *secretSet) findInStride(text []byte, from int, report func(start, end int)) {
+	for i := from; i < from+stride && i+minSecret <= len(text); i++ {
+		bit := filterBit(binary.LittleEndian.Uint64(text[i:i+minSecret]), s.shift)
+		if s.filter[bit/64]&(1<<(bit%64)) == 0 {
 			continue
 		}
 		if n := s.root.longest(text[i:]); n > 0 {

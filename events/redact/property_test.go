@@ -3,11 +3,13 @@ package redact_test
 import (
 	"bytes"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"pgregory.net/rapid"
 
+	"graph/events/redact"
 	"graph/shapes/jsonvalue"
 )
 
@@ -82,4 +84,23 @@ func FuzzJSON(f *testing.F) {
 			t.Fatalf("%s gave %s and %s", in, value, definition)
 		}
 	})
+}
+
+func TestTheShortestSecretIsFoundAtEveryPlace(t *testing.T) {
+	const secret = "k3y-z9q7"
+	s := newScope()
+	s.Learn(secret)
+	for n := range 100 {
+		before, after := strings.Repeat("x", n/10), strings.Repeat("x", n%10)
+		if got := s.Text(before + secret + after); got != before+redact.Placeholder+after {
+			t.Errorf("between %q and %q, got %q", before, after, got)
+		}
+	}
+}
+
+func TestARepeatedKeyIsHiddenOnceItTurnsOutToBeASecret(t *testing.T) {
+	got, _ := newScope().JSON([]byte(`[{"k3y-z9q7":1},{"k3y-z9q7":2},{"password":"k3y-z9q7"}]`), nil)
+	if want := `[{"[redacted]":1},{"[redacted]":2},{"password":"[redacted]"}]`; string(got) != want {
+		t.Errorf("got %s", got)
+	}
 }

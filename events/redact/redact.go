@@ -127,7 +127,7 @@ func (s *Scope) find(scan func(*scanner)) []edit {
 	defer sc.release()
 	size := s.read(sc, scan)
 	if len(sc.found) > 0 && s.learn(sc.found) != size {
-		sc.edits, sc.taught = sc.edits[:0], true
+		sc.edits, sc.taught, sc.memo = sc.edits[:0], true, keyMemo{}
 		s.read(sc, scan)
 	}
 	return merge(sc.edits)

@@ -25,13 +25,15 @@ type scanner struct {
 	known      [2]*secretSet
 	definition bool // the input contains schemas and templates
 	taught     bool // the scope already has all that is in found
+	inText     bool // some free text has had a secret in it, by its format or its name
 
 	edits []edit
 	found []string
 
 	nesting   int
 	unescaped [maxNesting + 1][]byte // a buffer for each level of nesting
-	keys      []key                  // of the objects that are open
+	memo      keyMemo
+	keys      []key // of the objects that are open
 }
 
 var scanners = sync.Pool{New: func() any { return new(scanner) }}
@@ -101,7 +103,10 @@ func holdsJSON(text []byte) bool {
 
 // text looks for token formats and for values that follow a secret name.
 func (sc *scanner) text(text []byte) {
-	triggers := &sc.formats.triggers
+	if sc.taught && !sc.inText {
+		return // what the scope has learned changes nothing here
+	}
+	edits, triggers := len(sc.edits), &sc.formats.triggers
 	for i := 0; i < len(text); i++ {
 		if !triggers[text[i]] {
 			continue
@@ -117,6 +122,7 @@ func (sc *scanner) text(text []byte) {
 		}
 		i = max(i, end-1)
 	}
+	sc.inText = sc.inText || len(sc.edits) > edits
 }
 
 // roomy doubles a full list. append grows a long one by a quarter, and so copies it five times over.
