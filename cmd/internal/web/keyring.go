@@ -16,8 +16,8 @@ import (
 // recheckInterval bounds how long a revocation can go unseen if it was published while the connection was down.
 const recheckInterval = 2 * time.Second
 
-// ErrRevoked is the cause with which the requests of a revoked token end.
-var ErrRevoked = errors.New("the token was revoked")
+// errRevoked is the cause with which the requests of a revoked token end.
+var errRevoked = errors.New("the token was revoked")
 
 // A Bearer is whoever holds one token. There is one value for each token, so pointers can be compared.
 type Bearer struct {
@@ -55,7 +55,7 @@ func (k *keyring) keep(ctx context.Context) (stop func(), err error) {
 	if secret, _ := k.runtime.Env.Lookup(app.TokenVariable); strings.TrimSpace(secret) != "" {
 		k.bearer(events.Token{Name: app.TokenVariable, Hash: app.HashToken(strings.TrimSpace(secret))})
 	}
-	unsubscribe, err := k.runtime.Log.OnRevoked(func(token events.Token) { k.bearer(token).revoke(ErrRevoked) })
+	unsubscribe, err := k.runtime.Log.OnRevoked(func(token events.Token) { k.bearer(token).revoke(errRevoked) })
 	if err != nil {
 		return nil, err
 	}
@@ -106,9 +106,9 @@ func (k *keyring) read(ctx context.Context, since time.Time) error {
 			continue
 		}
 		dead := k.newBearer(token.Token) // never to be seen alive
-		dead.revoke(ErrRevoked)
+		dead.revoke(errRevoked)
 		known, _ := k.bearers.LoadOrStore(token.Hash, dead)
-		known.(*Bearer).revoke(ErrRevoked)
+		known.(*Bearer).revoke(errRevoked)
 	}
 	k.readAt = began
 	return nil

@@ -117,7 +117,7 @@ func (s *Server) Handle(pattern string, access Access, handler Handler) {
 		}
 		ctx, cancel := context.WithCancelCause(r.Context())
 		defer cancel(nil)
-		defer context.AfterFunc(bearer.Life, func() { cancel(ErrRevoked) })()
+		defer context.AfterFunc(bearer.Life, func() { cancel(context.Cause(bearer.Life)) })()
 		handler(w, r.WithContext(ctx), bearer)
 	})
 }

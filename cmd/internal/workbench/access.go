@@ -157,7 +157,7 @@ func (b *Workbench) lifeOf(parent context.Context, s *session) (context.Context,
 	stop := context.AfterFunc(b.life, func() { cancel(errors.New("the workbench was stopped")) })
 	context.AfterFunc(ctx, func() { stop() })
 	if s.bearer != nil {
-		stop := context.AfterFunc(s.bearer.Life, func() { cancel(web.ErrRevoked) })
+		stop := context.AfterFunc(s.bearer.Life, func() { cancel(context.Cause(s.bearer.Life)) })
 		context.AfterFunc(ctx, func() { stop() })
 	}
 	return ctx, cancel
