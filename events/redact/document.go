@@ -239,7 +239,7 @@ func (d *document) memberMode(m mode, name []byte, facts keyFacts, i int) mode {
 		return secret
 	}
 	if d.definition {
-		return d.definitionMode(m, name, i)
+		return d.definitionMode(m, name, facts, i)
 	}
 	if facts.secret {
 		return secret
@@ -250,9 +250,9 @@ func (d *document) memberMode(m mode, name []byte, facts keyFacts, i int) mode {
 	return plain
 }
 
-func (d *document) definitionMode(m mode, name []byte, i int) mode {
+func (d *document) definitionMode(m mode, name []byte, facts keyFacts, i int) mode {
 	if m == properties || m == secretProperties {
-		switch isSecret := m == secretProperties || d.names.secret(name); {
+		switch isSecret := m == secretProperties || facts.secret; {
 		case !isSecret:
 			return plain
 		case d.data[i] == '{':
@@ -273,7 +273,7 @@ func (d *document) definitionMode(m mode, name []byte, i int) mode {
 			return secret
 		}
 	}
-	if d.names.secret(name) {
+	if facts.secret {
 		return secret
 	}
 	return m

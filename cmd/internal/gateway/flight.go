@@ -99,7 +99,7 @@ func (f *flight) push(progress executor.Progress, inner bool) {
 
 // ask puts a plan's question as a form.
 func (f *flight) ask(ctx context.Context, asked executor.Question) (jsontext.Value, error) {
-	form, err := newForm(asked.Schema)
+	offered, err := newForm(asked.Schema)
 	if err != nil {
 		return nil, err
 	}
@@ -108,9 +108,9 @@ func (f *flight) ask(ctx context.Context, asked executor.Question) (jsontext.Val
 		Content jsontext.Value                `json:"content"`
 	}
 	result := f.elicit(ctx, jsonvalue.MustMarshal(struct {
-		Message string         `json:"message"`
-		Schema  jsontext.Value `json:"requestedSchema"`
-	}{asked.Prompt, jsonvalue.MustMarshal(form)}))
+		Message string `json:"message"`
+		Schema  form   `json:"requestedSchema"`
+	}{asked.Prompt, offered}))
 	switch {
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
@@ -119,7 +119,7 @@ func (f *flight) ask(ctx context.Context, asked executor.Question) (jsontext.Val
 	case answer.Action != mcp.ElicitationResponseActionAccept:
 		return nil, executor.ErrDeclined
 	default:
-		return form.answer(answer.Content)
+		return offered.answer(answer.Content)
 	}
 }
 
