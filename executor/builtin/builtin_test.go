@@ -96,7 +96,7 @@ func TestJQStopsAtTooManyMegabytes(t *testing.T) {
 		`"x" * 2e9 | length`:                   "more memory than the limit",
 		"reduce range(100) as $i (1; [., .])":  "64 MiB",
 		`def f: ("x" * 1e4) as $s | f + $s; f`: "more memory than the limit",
-		"def f: 1 + f; f":                      "the limit of", // of memory or, on a slow machine, of time
+		"def f: 1 + f; f":                      "more memory than the limit",
 	} {
 		expect(t, query, runJQ(t.Context(), "null", query), events.StatusError, want)
 	}
